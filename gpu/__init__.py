@@ -1,0 +1,1 @@
+"""GPU targets, apart from the FPGA design. Each has a CPU path with identical results."""

@@ -1,0 +1,1 @@
+"""The software side: files, trees, substitution models, the card driver and inference."""

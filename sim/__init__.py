@@ -1,0 +1,1 @@
+"""Ways to run the hardware: golden models, simulators and the fast model."""

@@ -1,0 +1,1 @@
+"""An open accelerator for the phylogenetic likelihood function."""

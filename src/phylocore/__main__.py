@@ -1,0 +1,3 @@
+from phylocore.cli import main
+
+main()

@@ -1,0 +1,38 @@
+"""The command line. Each public module here is one command, a function named `command`.
+
+Those modules import heavy packages inside the function, so that `--help` answers at once.
+"""
+
+import importlib
+import pkgutil
+import sys
+
+import typer
+
+from phylocore.errors import InputError, PhylocoreError
+
+app = typer.Typer(
+    help="An open accelerator for the phylogenetic likelihood function.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.callback()(lambda: None)
+
+for found in pkgutil.iter_modules(__path__):
+    if not found.name.startswith("_"):
+        module = importlib.import_module(f"{__name__}.{found.name}")
+        app.command(found.name.replace("_", "-"))(module.command)
+
+
+def main() -> None:
+    try:
+        app(prog_name="phylocore")
+    except PhylocoreError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(error.exit_status)
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        print(f"Error: {where}{error.strerror or error}", file=sys.stderr)
+        sys.exit(InputError.exit_status)
