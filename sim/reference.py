@@ -63,7 +63,7 @@ class ReferenceEngine:
         return Usage(self._site_updates)
 
     def close(self) -> None:
-        self._values, self._levels = np.zeros(0), np.zeros(0, np.int32)
+        self._values, self._levels = self._values[:0].copy(), self._levels[:0].copy()
 
 
 @njit(cache=True)

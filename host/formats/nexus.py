@@ -187,7 +187,7 @@ def _with_plain_symbols(rows: list[Row], layout: dict[str, str]) -> list[Row]:
     match_symbol = layout.get("matchchar")
     if match_symbol:
         meanings[match_symbol] = "\0"
-    table = {}
+    table: dict[str, str] = {}
     for symbol, meaning in meanings.items():
         if len(symbol) != 1 or len(letter := _letters(meaning)) != 1:
             raise InputError(f"FORMAT defines {shown(symbol)}, which is not one symbol for DNA states")

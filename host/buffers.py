@@ -1,0 +1,162 @@
+"""Pending and committed buffers for several chains, so that a proposal recomputes only what it changed.
+
+Each inner node of a chain has two slots on the engine, and each branch has two sets of matrices here.
+A proposal writes to the ones that the committed tree does not use, so neither verdict moves any data.
+"""
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from phylocore.host.alignment import Patterns
+from phylocore.host.engine import ROOT, Engine, Job, Matrices, Operations
+from phylocore.host.substitution import Model
+from phylocore.host.transition import Floats, fill_matrices
+
+# The columns of a node's state: its children, and which of its two slots and two matrix sets it uses.
+_LEFT, _RIGHT, _SLOT_SIDE, _MATRIX_SIDE = range(4)
+
+
+class _Chain:
+    def __init__(self, nodes: int, categories: int, first_slot: int) -> None:
+        self.first_slot = first_slot
+        # The first index of these two is `committed`, or the other one for the pending tree.
+        self.states = np.zeros((2, nodes, 4), np.int32)
+        self.lengths = np.zeros((2, nodes))
+        self.committed = 0
+        self.matrices = np.zeros((nodes, 2, categories, 4, 4))
+        self.model: Model | None = None
+        self.pending_model: Model | None = None
+
+
+class Buffers:
+    def __init__(self, engine: Engine, patterns: Patterns, chains: int, categories: int) -> None:
+        taxa = len(patterns.tips)
+        slots = 2 * (taxa - 2)  # the root is never stored
+        engine.load(Job(patterns.tips, patterns.weights, chains * slots, categories))
+        self.engine = engine
+        self._chains = [_Chain(2 * taxa - 1, categories, taxa + chain * slots) for chain in range(chains)]
+        self._operations = np.empty((taxa - 1, 3), np.int32)
+        self._matrices = np.empty((taxa - 1, 2, categories, 4, 4))
+
+    def propose(self, chain: int, children: NDArray[np.int32], lengths: Floats, model: Model) -> float:
+        """The log-likelihood of a tree, which becomes the chain's pending one in place of any other.
+
+        The arrays are as in `Tree`, except that only the root's row must be in order: last. They are
+        copied, so the caller may go on to change them.
+        """
+        own = self._chains[chain]
+        own.pending_model = None
+        is_new_model = model is not own.model and model != own.model
+        count = _plan(
+            children,
+            lengths,
+            model.series,
+            model.paces,
+            is_new_model,
+            own.states,
+            own.lengths,
+            own.matrices,
+            own.committed,
+            own.first_slot,
+            self._operations,
+            self._matrices,
+        )
+        evaluation = self.engine.evaluate(self._operations[:count], self._matrices[:count], model.mixture)
+        own.pending_model = model
+        return evaluation.log_likelihood
+
+    def commit(self, chain: int) -> None:
+        """Make the pending tree the one that later proposals are compared with."""
+        own = self._chains[chain]
+        if own.pending_model is None:
+            raise ValueError(f"chain {chain} has no proposal to commit")
+        own.committed ^= 1
+        own.model, own.pending_model = own.pending_model, None
+
+    def reject(self, chain: int) -> None:
+        self._chains[chain].pending_model = None
+
+
+@njit(cache=True)
+def _inner_nodes_upward(children: NDArray[np.int32]) -> NDArray[np.int32]:
+    """The inner nodes in post-order, found by filling a pre-order in from the end."""
+    taxa = len(children) + 1
+    root = 2 * taxa - 2
+    order = np.empty(taxa - 1, np.int32)
+    is_seen = np.zeros(root, np.bool_)
+    # The stack grows from the front of the same array: a node is on it or placed, and never both.
+    order[0], stacked, unplaced = root, 1, taxa - 1
+    while stacked:
+        stacked, unplaced = stacked - 1, unplaced - 1
+        node = order[unplaced] = order[stacked]
+        for side in range(2):
+            child = children[node - taxa, side]
+            if not 0 <= child < root or is_seen[child]:
+                raise ValueError("the children do not form a tree")
+            is_seen[child] = True
+            if child >= taxa:
+                order[stacked] = child
+                stacked += 1
+    if unplaced:
+        raise ValueError("the children do not form a tree")
+    return order
+
+
+@njit(cache=True)
+def _plan(
+    children: NDArray[np.int32],
+    lengths: Floats,
+    series: Floats,
+    paces: Floats,
+    is_new_model: bool,
+    states: NDArray[np.int32],
+    kept_lengths: Floats,
+    kept_matrices: Floats,
+    committed: int,
+    first_slot: int,
+    operations: Operations,
+    matrices: Matrices,
+) -> int:
+    """Write the pending state, and the operations that differ from the committed one. Returns how many."""
+    taxa = len(operations) + 1
+    root = 2 * taxa - 2
+    if children.shape != (taxa - 1, 2) or len(lengths) != root + 1 or len(paces) != matrices.shape[2]:
+        raise ValueError("the tree or the model does not fit the buffers")
+    old, new = states[committed], states[1 - committed]
+
+    for node in range(root):
+        is_changed = is_new_model or lengths[node] != kept_lengths[committed, node]
+        kept_lengths[1 - committed, node] = lengths[node]
+        new[node, _MATRIX_SIDE] = old[node, _MATRIX_SIDE] ^ is_changed
+        if is_changed:
+            fill_matrices(series, paces, lengths[node], kept_matrices[node, new[node, _MATRIX_SIDE]])
+
+    source, target = kept_matrices.reshape(root + 1, 2, -1), matrices.reshape(taxa - 1, 2, -1)
+    count = 0
+    for node in _inner_nodes_upward(children):
+        is_changed = node == root
+        for side in (_LEFT, _RIGHT):
+            child = new[node, side] = children[node - taxa, side]
+            is_changed |= (
+                child != old[node, side]
+                or new[child, _MATRIX_SIDE] != old[child, _MATRIX_SIDE]
+                or new[child, _SLOT_SIDE] != old[child, _SLOT_SIDE]
+            )
+        new[node, _SLOT_SIDE] = old[node, _SLOT_SIDE] ^ is_changed
+        if not is_changed:
+            continue
+        operations[count, 0] = ROOT if node == root else _slot(node, new, taxa, first_slot)
+        for side in (_LEFT, _RIGHT):
+            child = new[node, side]
+            operations[count, 1 + side] = _slot(child, new, taxa, first_slot)
+            matrix_side = new[child, _MATRIX_SIDE]
+            for entry in range(target.shape[2]):
+                target[count, side, entry] = source[child, matrix_side, entry]
+        count += 1
+    return count
+
+
+@njit(inline="always")
+def _slot(node: int, states: NDArray[np.int32], taxa: int, first_slot: int) -> int:
+    return node if node < taxa else first_slot + 2 * (node - taxa) + states[node, _SLOT_SIDE]
