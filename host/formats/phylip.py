@@ -1,6 +1,6 @@
 """PHYLIP alignments: strict or relaxed names, sequential or interleaved.
 
-A file does not say which of the four it is. Libraries must be told, and Biopython cannot read wrapped
+A file does not say which it is. Libraries must be told, and Biopython cannot read wrapped
 sequential rows with relaxed names. Here each layout is tried against the size on the first line.
 """
 
@@ -9,6 +9,7 @@ from collections.abc import Callable
 
 from phylocore.errors import InputError
 from phylocore.host.alignment import Alignment
+from phylocore.host.formats.names import shown
 from phylocore.host.formats.rows import (
     Row,
     check_size,
@@ -28,7 +29,7 @@ def parse_alignment(text: str) -> Alignment:
     if any(START.match(line.lstrip()) for line in lines):
         raise InputError("the file holds more than one alignment")
     readings: list[list[Row]] = []
-    for split_name in (_relaxed_name, _strict_name):
+    for split_name in (_relaxed_name, _strict_name, _spaced_name):
         for rows in (
             _interleaved_rows(lines, taxa, split_name),
             sequential_rows(lines, sites, split_name, without_spaces),
@@ -40,7 +41,14 @@ def parse_alignment(text: str) -> Alignment:
         raise InputError(
             "it reads both as sequential and as interleaved PHYLIP: put each sequence on one line"
         )
-    return to_alignment(readings[faults.index(min(faults))], taxa, sites)
+    rows = readings[faults.index(min(faults))]
+    for name, letters in rows:
+        if len(letters) > sites and 0 in states_of(letters[: len(letters) - sites]):
+            raise InputError(
+                f"cannot tell where the name that starts with {shown(name)} ends: "
+                "write its spaces as underscores, or put two spaces after it"
+            )
+    return to_alignment(rows, taxa, sites)
 
 
 def _relaxed_name(line: str) -> Row:
@@ -50,6 +58,12 @@ def _relaxed_name(line: str) -> Row:
 
 def _strict_name(line: str) -> Row:
     return line[:10].strip(), line[10:]
+
+
+def _spaced_name(line: str) -> Row:
+    """A name of any length that may hold single spaces, as in PAML."""
+    name, _, rest = line.strip().replace("\t", "  ").partition("  ")
+    return name, rest
 
 
 def _interleaved_rows(lines: list[str], taxa: int, split_name: Callable[[str], Row]) -> list[Row]:
