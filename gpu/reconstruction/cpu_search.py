@@ -1,0 +1,37 @@
+"""Batched pattern search on the CPU: the twin of search.cu."""
+
+import numpy as np
+from numba import njit, prange
+
+
+@njit(cache=True)
+def _bound(text: np.ndarray, suffixes: np.ndarray, pattern: np.ndarray, past_matches: bool) -> int:
+    low, high = 0, len(suffixes)
+    shared_low = shared_high = 0
+    while low < high:
+        middle = (low + high) // 2
+        suffix = text[suffixes[middle] :]
+        shared = min(shared_low, shared_high)
+        while shared < min(len(pattern), len(suffix)) and suffix[shared] == pattern[shared]:
+            shared += 1
+        if shared == len(pattern):
+            before = past_matches
+        else:
+            before = shared == len(suffix) or suffix[shared] < pattern[shared]
+        if before:
+            low, shared_low = middle + 1, shared
+        else:
+            high, shared_high = middle, shared
+    return low
+
+
+@njit(cache=True, parallel=True)
+def find_ranges(
+    text: np.ndarray, suffixes: np.ndarray, letters: np.ndarray, starts: np.ndarray
+) -> np.ndarray:
+    ranges = np.empty((len(starts) - 1, 2), np.int32)
+    for row in prange(len(ranges)):
+        pattern = letters[starts[row] : starts[row + 1]]
+        for column in range(2):
+            ranges[row, column] = _bound(text, suffixes, pattern, column == 1)
+    return ranges

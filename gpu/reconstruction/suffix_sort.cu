@@ -1,0 +1,121 @@
+// The steps of suffix sorting that lie between radix sorts. cuda_index.py puts them in order.
+//
+// The text is packed into a stream of `bits` bits a letter, first letter highest, followed by zeros.
+// A key holds the start of a suffix above its position. Suffixes whose keys start alike form a group.
+#include "thread.cuh"
+
+constexpr int LARGEST_COMPARED_GROUP = 256;
+
+// The 64 bits of the stream from `offset` on.
+__device__ inline u64 window(const u64* __restrict__ packed, i64 offset) {
+    const u64* word = packed + (offset >> 6);
+    const int shift = offset & 63;
+    return word[0] << shift | word[1] >> 1 >> (63 - shift);
+}
+
+// Whether the suffix at bit `a` sorts before the one at bit `b`. Meaningless once `effort` is negative.
+__device__ inline bool sorts_before(const u64* __restrict__ packed, i64 end, i64 a, i64 b, i64& effort) {
+    for (; max(a, b) < end && --effort >= 0; a += 64, b += 64) {
+        const u64 from_a = window(packed, a), from_b = window(packed, b);
+        if (from_a != from_b) return from_a < from_b;
+    }
+    return a > b;
+}
+
+// Upper-cases the text in place and notes which bytes it holds.
+extern "C" __global__ void read_alphabet(i64 threads, u8* text, i64 length, u8* present) {
+    const i64 thread = thread_number();
+    if (thread >= threads) return;
+    for (i64 at = thread; at < length; at += threads) {
+        u8 letter = text[at];
+        if (letter >= 'a' && letter <= 'z') text[at] = letter -= 'a' - 'A';
+        if (!present[letter]) present[letter] = 1;
+    }
+}
+
+extern "C" __global__ void pack(i64 words, const u8* __restrict__ text, i64 length,
+                                const u8* __restrict__ codes, i64 bits, u64* __restrict__ packed) {
+    const i64 word = thread_number();
+    if (word >= words) return;
+    u64 value = 0;
+    i64 at = word * 64 / bits;
+    for (int above = at * bits - word * 64; above < 64 && at < length; above += bits, ++at) {
+        const u64 code = codes[text[at]];
+        const int below = 64 - above - int(bits);  // negative where the letter runs into the next word
+        value |= below >= 0 ? code << below : code >> -below;
+    }
+    packed[word] = value;
+}
+
+extern "C" __global__ void make_keys(i64 length, const u64* __restrict__ packed, i64 bits, i64 position_bits,
+                                     u64* __restrict__ keys) {
+    const i64 position = thread_number();
+    if (position >= length) return;
+    keys[position] = window(packed, position * bits) >> position_bits << position_bits | position;
+}
+
+// Places each suffix of the sorted keys by counting the smaller ones in its group. A group that is large, or
+// that takes one member more than `effort` windows, is marked `tied` as a whole, and its places are void.
+extern "C" __global__ void place_by_comparing(i64 length, const u64* __restrict__ keys,
+                                              const u64* __restrict__ packed, i64 bits, i64 position_bits,
+                                              i64 effort, int* suffixes, bool* tied, bool* any_tied) {
+    const i64 slot = thread_number();
+    if (slot >= length) return;
+    const u64 key = keys[slot], position_mask = (1ull << position_bits) - 1;
+    const auto in_group = [&](i64 other) {
+        return other >= 0 && other < length && (keys[other] ^ key) <= position_mask;
+    };
+
+    i64 first = slot, stop = slot + 1;
+    while (stop - first <= LARGEST_COMPARED_GROUP && in_group(first - 1)) --first;
+    while (stop - first <= LARGEST_COMPARED_GROUP && in_group(stop)) ++stop;
+    if (stop - first > LARGEST_COMPARED_GROUP) {
+        tied[slot] = true;
+        if (!*any_tied) *any_tied = true;
+        return;
+    }
+
+    const i64 position = key & position_mask;
+    i64 place = first;
+    for (i64 other = first; other < stop && effort >= 0; ++other) {
+        if (other == slot) continue;
+        place += sorts_before(packed, length * bits, (keys[other] & position_mask) * bits, position * bits, effort);
+    }
+    suffixes[place] = position;
+    if (effort < 0) {
+        for (i64 other = first; other < stop; ++other) tied[other] = true;
+        if (!*any_tied) *any_tied = true;
+    }
+}
+
+// Prefix doubling, first half. The suffixes at `positions`, sorted by `keys`, take their `slots` in the
+// array. Each is ranked by the first slot of its group, and stays tied unless it is alone there.
+extern "C" __global__ void rank_groups(i64 count, const u64* __restrict__ keys,
+                                       const int* __restrict__ positions, const int* __restrict__ slots,
+                                       int* __restrict__ suffixes, int* __restrict__ ranks,
+                                       bool* __restrict__ tied) {
+    const i64 item = thread_number();
+    if (item >= count) return;
+    const u64 key = keys[item];
+    i64 reach = 1;
+    while (reach <= item && keys[item - reach] == key) reach *= 2;
+    i64 first = item - reach / 2;
+    for (i64 step = reach / 4; step > 0; step /= 2) {
+        if (step <= first && keys[first - step] == key) first -= step;
+    }
+    suffixes[slots[item]] = positions[item];
+    ranks[positions[item]] = slots[first];
+    tied[item] = first < item || (item + 1 < count && keys[item + 1] == key);
+}
+
+// Prefix doubling, second half. A group that agrees on `depth` letters is keyed by the rank of what follows.
+// A suffix that has ended by then is a prefix of the longer ones, so it goes first.
+extern "C" __global__ void double_keys(i64 count, const int* __restrict__ positions,
+                                       const int* __restrict__ ranks, i64 length, i64 depth,
+                                       u64* __restrict__ keys) {
+    const i64 item = thread_number();
+    if (item >= count) return;
+    const i64 position = positions[item];
+    const u64 following = position + depth < length ? length + ranks[position + depth] : length - 1 - position;
+    keys[item] = u64(ranks[position]) << 32 | following;
+}

@@ -1,0 +1,54 @@
+"""Turning sequences into the one array of bytes that is indexed."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from phylocore.errors import InputError
+
+Text = str | bytes | np.ndarray
+
+MAX_LENGTH = 2**31 - 1
+LOWEST_LETTER = 2  # bytes 0 and 1 spell the tags
+
+
+def as_bytes(text: Text) -> np.ndarray:
+    """An array is passed through, so that pinned memory stays pinned."""
+    if isinstance(text, str):
+        if not text.isascii():
+            raise InputError("a sequence must be ASCII")
+        text = text.encode()
+    if isinstance(text, bytes):
+        return np.frombuffer(text, np.uint8)
+    if not isinstance(text, np.ndarray) or text.dtype != np.uint8 or text.ndim != 1:
+        raise InputError("a sequence must be a str, bytes or a flat array of uint8")
+    return np.ascontiguousarray(text)
+
+
+def boundaries(texts: Sequence[Text]) -> np.ndarray:
+    """Where each text starts when they are laid end to end, and then where the last one ends."""
+    return np.cumsum([0, *map(len, texts)], dtype=np.int64)
+
+
+def concatenate(texts: Sequence[Text]) -> np.ndarray:
+    letters = np.frombuffer(b"".join(as_bytes(text).data for text in texts), np.uint8)
+    if (letters < LOWEST_LETTER).any():
+        raise InputError("bytes 0 and 1 cannot appear in a pattern or in a set of sequences")
+    return letters
+
+
+def tagged(sequences: Sequence[Text]) -> np.ndarray:
+    """The sequences end to end, each followed by its number in binary if there are several.
+
+    The digits sort below every letter. So no match runs from one sequence into the next, equal suffixes fall
+    in the order of their sequences, and DNA still packs into three bits a base.
+    """
+    ends = boundaries(sequences)[1:]
+    digits = max(len(sequences) - 1, 0).bit_length()
+    length = int(ends.max(initial=0)) + digits * len(sequences)
+    if length > MAX_LENGTH:
+        raise InputError(f"the index would have {length:,} entries, and the limit is {MAX_LENGTH:,}")
+    if len(sequences) == 1:
+        return as_bytes(sequences[0])
+    tags = np.arange(len(sequences))[:, None] >> np.arange(digits)[::-1] & 1
+    return np.insert(concatenate(sequences), np.repeat(ends, digits), tags.ravel())

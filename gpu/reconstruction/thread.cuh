@@ -1,0 +1,8 @@
+// What the kernels here share. None relies on whole warps, so a block may have any size.
+#pragma once
+
+using i64 = long long;
+using u64 = unsigned long long;
+using u8 = unsigned char;
+
+__device__ inline i64 thread_number() { return i64(blockIdx.x) * blockDim.x + threadIdx.x; }

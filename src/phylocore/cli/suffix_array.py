@@ -1,0 +1,73 @@
+from pathlib import Path
+from time import perf_counter
+from typing import Annotated
+
+import typer
+
+from phylocore.cli._output import JsonOption, print_json, print_rows
+from phylocore.cli._paths import check_output
+from phylocore.errors import InputError
+
+PLACES_SHOWN = 10
+
+
+def command(
+    fasta: Annotated[Path, typer.Argument(metavar="IN.fa", help="One sequence or a set.")],
+    out: Annotated[Path | None, typer.Option(metavar="OUT.npy", help="Save the array, as int32.")] = None,
+    find: Annotated[
+        list[str] | None, typer.Option(metavar="PATTERN", help="Search for it. May repeat.")
+    ] = None,
+    patterns: Annotated[Path | None, typer.Option(metavar="FILE.fa", help="Search for each record.")] = None,
+    device: Annotated[str, typer.Option(metavar="auto|cuda|cpu", help="Where to sort and search.")] = "auto",
+    as_json: JsonOption = False,
+) -> None:
+    """Build the suffix array of a FASTA file, and search it.
+
+    Positions count from 0 along the upper-cased records laid end to end. There is no sentinel.
+
+    Example: phylocore suffix-array examples/data/lambda.fa --out lambda.npy --find GAATTC
+    """
+    import numpy as np
+
+    from phylocore.files import replacing
+    from phylocore.gpu.reconstruction import SuffixIndex
+    from phylocore.gpu.sequences import NOT_A_RESIDUE, Record, read_fasta
+    from phylocore.progress import progress_bars
+
+    if not (out or find or patterns):
+        raise InputError("give --out to save the array, or --find or --patterns to search it")
+    if out:
+        check_output(out, fasta, patterns)
+    queries = [Record(pattern, pattern) for pattern in find or []] + (
+        read_fasta(patterns) if patterns else []
+    )
+    for query in queries:
+        if not query.sequence or NOT_A_RESIDUE.search(query.sequence):
+            raise InputError(f"the pattern {query.header!r} must be one or more letters")
+
+    with progress_bars() as bars:
+        bars.add_task("Indexing", total=None)
+        records = read_fasta(fasta)
+        start = perf_counter()
+        index = SuffixIndex([record.sequence for record in records], device)
+        array = index.array
+        seconds = perf_counter() - start
+        hits = index.locate(query.sequence for query in queries) if queries else []
+        if out:
+            with replacing(out) as scratch, scratch.open("wb") as file:
+                np.save(file, array)
+
+    summary = {"length": len(index), "sequences": len(records), "device": index.device}
+    if as_json:
+        matches = [
+            {"pattern": query.name, "count": len(rows), "places": rows.tolist()}
+            for query, rows in zip(queries, hits, strict=True)
+        ]
+        layout = {"names": [record.name for record in records], "starts": index.starts[:-1].tolist()}
+        print_json({**summary, **layout, "out": out and str(out), "seconds": seconds, "matches": matches})
+        return
+    print_rows({**summary, "seconds": f"{seconds:.3f}", **({"written": out} if out else {})})
+    for query, rows in zip(queries, hits, strict=True):
+        places = [f"{records[record].name}:{offset}" for record, offset in rows[:PLACES_SHOWN]]
+        more = ["... (--json lists all)"] if len(rows) > PLACES_SHOWN else []
+        print(f"{query.name}: {len(rows)} found", *places, *more)
