@@ -1,0 +1,1 @@
+"""Pipelined floating-point units: unpack, raw arithmetic with a sticky bit, then one shared rounder."""

@@ -1,0 +1,95 @@
+"""Floating-point addition."""
+
+from phylocore.rtl.arithmetic import integer
+from phylocore.rtl.arithmetic.floating import (
+    Kind,
+    Number,
+    classify,
+    normalise,
+    round_and_pack,
+    settle_top_bit,
+    unpack,
+    with_guard_bits,
+)
+from phylocore.rtl.formats import Format
+from phylocore.rtl.kit.circuit import Signal
+from phylocore.rtl.kit.pipeline import GATE, Pipeline, carry_chain, pipelined
+from phylocore.rtl.kit.wiring import any_of, bits, choose, resize, shift_up
+
+
+@pipelined
+def float_add(pipe: Pipeline, fmt: Format) -> None:
+    """result = a + b, rounded to nearest even. Takes one pair in every cycle."""
+    a, b = pipe.input("a", fmt.width), pipe.input("b", fmt.width)
+    pipe.finish(result=(_add_signed if fmt.ieee else _add_unsigned)(pipe, fmt, a, b))
+
+
+def _add_signed(pipe: Pipeline, fmt: Format, a: Signal, b: Signal) -> Signal:
+    (a_kind, a), (b_kind, b) = classify(pipe, fmt, a), classify(pipe, fmt, b)
+    swap = integer.less(pipe, "swap", a, b)
+    larger, smaller = (
+        unpack(pipe, fmt, choose(pipe, name, swap, *order))
+        for name, order in (("larger", (b, a)), ("smaller", (a, b)))
+    )
+    distance = integer.subtract(pipe, "distance", larger.exponent, smaller.exponent, fmt.exponent)
+    aligned = integer.shift_right_sticky(pipe, shift_up(pipe, smaller.significand, 3), distance)
+    opposed, kind = _kind_of_sum(pipe, a_kind, b_kind, swap)
+    total = _add_or_subtract(pipe, shift_up(pipe, larger.significand, 3), aligned, opposed)
+
+    raised = integer.add(pipe, "raised", larger.exponent, pipe.constant(1, fmt.exponent), fmt.exponent)
+    exponent, significand = normalise(pipe, Number(raised, total), keep_subnormal=True)
+    kind = kind._replace(sign=_sign_of_sum(pipe, kind.sign, opposed, any_of(pipe, "nonzero", total)))
+    return round_and_pack(pipe, fmt, Number(exponent, with_guard_bits(pipe, fmt, significand)), kind)
+
+
+def _kind_of_sum(pipe: Pipeline, a: Kind, b: Kind, swap: Signal) -> tuple[Signal, Kind]:
+    a_sign, a_infinite, a_nan, b_sign, b_infinite, b_nan, swap = pipe.enter(GATE, *a, *b, swap)
+    opposed, sign, infinite, nan = pipe.wires(1, 1, 1, 1)
+
+    @pipe.comb
+    def find_kind() -> None:
+        opposed.next = a_sign != b_sign
+        sign.next = b_sign if swap else a_sign
+        infinite.next = a_infinite or b_infinite
+        nan.next = a_nan or b_nan or (a_infinite and b_infinite and opposed)
+
+    return opposed, Kind(sign, infinite, nan)
+
+
+def _add_or_subtract(pipe: Pipeline, a: Signal, b: Signal, opposed: Signal) -> Signal:
+    width = len(a) + 1
+    a, b, opposed = pipe.enter(carry_chain(width), resize(pipe, a, width), resize(pipe, b, width), opposed)
+    total = pipe.wire(width)
+
+    @pipe.comb
+    def add_or_subtract() -> None:
+        total.next = a - b if opposed else a + b
+
+    return total
+
+
+def _sign_of_sum(pipe: Pipeline, sign: Signal, opposed: Signal, nonzero: Signal) -> Signal:
+    sign, opposed, nonzero = pipe.enter(GATE, sign, opposed, nonzero)
+    negative = pipe.wire()
+
+    @pipe.comb
+    def cancel_to_plus_zero() -> None:
+        negative.next = sign and (nonzero or not opposed)
+
+    return negative
+
+
+def _add_unsigned(pipe: Pipeline, fmt: Format, a: Signal, b: Signal) -> Signal:
+    """Nothing cancels, so the exponents alone give the order and the sum moves by at most one place."""
+    x, y = unpack(pipe, fmt, a), unpack(pipe, fmt, b)
+    ahead = integer.subtract(pipe, "ahead", x.exponent, y.exponent, fmt.exponent + 1)
+    behind = integer.subtract(pipe, "behind", y.exponent, x.exponent, fmt.exponent)
+    swap = bits(pipe, "swap", ahead, fmt.exponent)
+    distance = choose(pipe, "distance", swap, behind, bits(pipe, "lead", ahead, 0, fmt.exponent))
+    exponent = choose(pipe, "exponent", swap, y.exponent, x.exponent)
+    larger = choose(pipe, "larger", swap, y.significand, x.significand)
+    smaller = choose(pipe, "smaller", swap, x.significand, y.significand)
+
+    aligned = integer.shift_right_sticky(pipe, shift_up(pipe, smaller, 2), distance)
+    total = integer.add(pipe, "total", shift_up(pipe, larger, 2), aligned, fmt.precision + 3)
+    return round_and_pack(pipe, fmt, settle_top_bit(pipe, fmt, exponent, total))

@@ -1,0 +1,144 @@
+"""Integer steps: sums, shifts and products."""
+
+from typing import NamedTuple
+
+from myhdl import concat
+
+from phylocore.rtl.formats import Dsp
+from phylocore.rtl.kit.circuit import Signal
+from phylocore.rtl.kit.pipeline import DSP, GATE, Pipeline, carry_chain, gate_tree
+from phylocore.rtl.kit.wiring import bits, choose, elements, join, reduce_in_pairs, resize, shift_up, zeros
+
+
+def add(pipe: Pipeline, name: str, a: Signal, b: Signal, width: int) -> Signal:
+    """The sum modulo 2 ** width."""
+    a, b = pipe.enter(carry_chain(width), resize(pipe, a, width), resize(pipe, b, width))
+    total = pipe.wire(width, name)
+
+    @pipe.comb
+    def add_integers() -> None:
+        total.next = a + b
+
+    return total
+
+
+def subtract(pipe: Pipeline, name: str, a: Signal, b: Signal, width: int) -> Signal:
+    """The difference modulo 2 ** width."""
+    a, b = pipe.enter(carry_chain(width), resize(pipe, a, width), resize(pipe, b, width))
+    difference = pipe.wire(width, name)
+
+    @pipe.comb
+    def subtract_integers() -> None:
+        difference.next = a - b
+
+    return difference
+
+
+def less(pipe: Pipeline, name: str, a: Signal, b: Signal) -> Signal:
+    a, b = pipe.enter(carry_chain(len(a)), a, b)
+    below = pipe.wire(1, name)
+
+    @pipe.comb
+    def compare_integers() -> None:
+        below.next = a < b
+
+    return below
+
+
+def shift_right_sticky(pipe: Pipeline, value: Signal, amount: Signal) -> Signal:
+    """`value >> amount`, with every bit that falls off ORed into the lowest."""
+    width = len(value)
+
+    def shift_by(places: int, wanted: Signal, value: Signal) -> Signal:
+        wanted, value = pipe.enter(GATE, wanted, value)
+        moved, lost, shifted = pipe.wires(width, 1, width)
+
+        @pipe.comb
+        def shift_right() -> None:
+            moved.next = value >> places
+            lost.next = moved[0] or value[places:0] != 0
+            shifted.next = concat(moved[width:1], lost) if wanted else value
+
+        return shifted
+
+    levels = (width - 1).bit_length()
+    for level, wanted in enumerate(elements(pipe, _saturate(pipe, amount, levels), levels)):
+        value = shift_by(1 << level, wanted, value)
+    return value
+
+
+def _saturate(pipe: Pipeline, amount: Signal, width: int) -> Signal:
+    top, most = len(amount), (1 << width) - 1
+    if top <= width:
+        return resize(pipe, amount, width)
+    (amount,) = pipe.enter(gate_tree(top - width + 1), amount)
+    places = pipe.wire(width)
+
+    @pipe.comb
+    def saturate() -> None:
+        places.next = most if amount[top:width] != 0 else amount[width:0]
+
+    return places
+
+
+class _Term(NamedTuple):
+    """`value << place`, one of the addends of a product."""
+
+    place: int
+    value: Signal
+
+
+def multiply(pipe: Pipeline, a: Signal, b: Signal, dsp: Dsp) -> Signal:
+    """The whole product, from pieces that each fit one hard multiplier."""
+    if len(a) < len(b):
+        a, b = b, a
+    width = len(a) + len(b)
+    terms = [
+        _Term(x.place + y.place, _piece_product(pipe, x.value, y.value, dsp))
+        for y in _pieces(pipe, b, dsp.narrow)
+        for x in _pieces(pipe, a, dsp.wide)
+    ]
+    return _sum_terms(pipe, terms, width)
+
+
+def _pieces(pipe: Pipeline, value: Signal, most: int) -> list[_Term]:
+    places = range(0, len(value), most)
+    return [_Term(low, bits(pipe, "piece", value, low, min(most, len(value) - low))) for low in places]
+
+
+def _piece_product(pipe: Pipeline, a: Signal, b: Signal, dsp: Dsp) -> Signal:
+    if max(len(a), len(b)) <= dsp.soft or min(len(a), len(b)) == 1:
+        a, b = sorted((a, b), key=len, reverse=True)
+        nothing = zeros(pipe, len(a))
+        rows = [_Term(bit.place, choose(pipe, "row", bit.value, a, nothing)) for bit in _pieces(pipe, b, 1)]
+        return _sum_terms(pipe, rows, len(a) + len(b))
+    a, b = pipe.enter(DSP, a, b)
+    partial = pipe.wire(len(a) + len(b))
+
+    @pipe.comb
+    def multiply_integers() -> None:
+        partial.next = a * b
+
+    return partial
+
+
+def _sum_terms(pipe: Pipeline, terms: list[_Term], width: int) -> Signal:
+    # Terms that do not overlap share a row, which needs no adder.
+    rows: list[_Term] = []
+    for term in sorted(terms, key=lambda term: term.place):
+        for index, row in enumerate(rows):
+            if (gap := term.place - row.place - len(row.value)) >= 0:
+                rows[index] = _Term(row.place, join(pipe, "row", shift_up(pipe, term.value, gap), row.value))
+                break
+        else:
+            rows.append(term)
+
+    def add_rows(high: _Term, low: _Term) -> _Term:
+        offset = high.place - low.place
+        upper = bits(pipe, "upper", low.value, offset, len(low.value) - offset)
+        needed = min(max(len(upper), len(high.value)) + 1, width - high.place)
+        total = add(pipe, "row_sum", upper, high.value, needed)
+        lower = [bits(pipe, "lower", low.value, 0, offset)] if offset else []
+        return _Term(low.place, join(pipe, "product", total, *lower))
+
+    return resize(pipe, reduce_in_pairs(add_rows, rows[::-1]).value, width)

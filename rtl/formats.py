@@ -1,0 +1,63 @@
+"""Number formats, and the shapes of the multipliers that work on them."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Format:
+    """A binary floating-point format.
+
+    An `ieee` format is as IEEE 754 has it. Any other has no sign bit, subnormals, infinities or NaN: zero
+    is all zeros, results below the normal range flush to it, and the user rules out overflow.
+    """
+
+    tag: str
+    exponent: int
+    fraction: int
+    ieee: bool = True
+
+    @property
+    def width(self) -> int:
+        return self.ieee + self.exponent + self.fraction
+
+    @property
+    def precision(self) -> int:
+        return self.fraction + 1
+
+    @property
+    def bias(self) -> int:
+        return (1 << self.exponent - 1) - 1
+
+    @property
+    def one(self) -> int:
+        return self.bias << self.fraction
+
+    @property
+    def infinity(self) -> int:
+        return (1 << self.exponent) - 1 << self.fraction
+
+    @property
+    def nan(self) -> int:
+        return self.infinity | 1 << self.fraction - 1
+
+
+BINARY32 = Format("binary32", 8, 23)
+BINARY64 = Format("binary64", 11, 52)
+UNSIGNED31 = Format("unsigned31", 8, 23, ieee=False)
+UNSIGNED48 = Format("unsigned48", 25, 23, ieee=False)
+
+
+@dataclass(frozen=True)
+class Dsp:
+    """How wide products are split: into hard multipliers of `wide` by `narrow` unsigned bits.
+
+    Pieces of at most `soft` bits on both sides are built from logic instead.
+    """
+
+    wide: int
+    narrow: int
+    soft: int
+
+
+XILINX_DSP = Dsp(24, 17, soft=0)
+ECP5_DSP = Dsp(18, 18, soft=6)

@@ -1,0 +1,65 @@
+"""Memories and tables, in the forms that synthesis tools infer."""
+
+from collections.abc import Sequence
+
+from phylocore.rtl.kit.circuit import Circuit, Signal, module, new_signal
+from phylocore.rtl.kit.pipeline import Pipeline, Time, gate_tree
+from phylocore.rtl.kit.wiring import vector
+
+READ_LATENCY = 2
+
+
+@module
+def ram(c: Circuit, width: int, address_bits: int) -> None:
+    """One write port and one read port. `read_data` follows `read_address` by two cycles.
+
+    A word can be read from the cycle after its write.
+    """
+    write, write_address = c.input("write"), c.input("write_address", address_bits)
+    write_data, read_address = c.input("write_data", width), c.input("read_address", address_bits)
+    words = [new_signal(width) for _ in range(1 << address_bits)]
+    word = c.wire(width)
+
+    @c.seq_no_reset
+    def access() -> None:
+        if write:
+            words[write_address].next = write_data
+        word.next = words[read_address]
+
+    c.expose("read_data", c.delayed(word, READ_LATENCY - 1))
+
+
+def look_up(pipe: Pipeline, name: str, address: Signal, entries: Sequence[int]) -> Signal:
+    """A constant table, in pieces narrow enough for MyHDL to write their entries with no size."""
+
+    def piece(address: Signal, low: int, width: int) -> Signal:
+        table = tuple(entry >> low & (1 << width) - 1 for entry in entries)
+        entry = pipe.wire(width, name)
+
+        @pipe.comb
+        def read_table() -> None:
+            entry.next = table[int(address)]
+
+        return entry
+
+    (address,) = pipe.enter(gate_tree(len(entries)), address)
+    width = max(entries).bit_length()
+    return vector(pipe, name, [piece(address, low, min(30, width - low)) for low in range(0, width, 30)])
+
+
+class Memory:
+    """A RAM inside a pipeline, whose read and write may lie in different stages."""
+
+    def __init__(self, pipe: Pipeline, name: str, width: int, address_bits: int) -> None:
+        self._pipe = pipe
+        self._ports = pipe.instance(name, ram(width, address_bits))
+
+    def read(self, address: Signal) -> Signal:
+        cycle = self._pipe.ready(address)
+        self._pipe.assign(self._ports.read_address, self._pipe.at(cycle, address))
+        return self._pipe.stamp(self._ports.read_data, Time(cycle + READ_LATENCY))
+
+    def write(self, enable: Signal, address: Signal, data: Signal) -> None:
+        cycle, ports = self._pipe.ready(enable, address, data), self._ports
+        for port, signal in (ports.write, enable), (ports.write_address, address), (ports.write_data, data):
+            self._pipe.assign(port, self._pipe.at(cycle, signal))

@@ -1,0 +1,1 @@
+"""The node engine of Zierke and Bakos (2010)."""

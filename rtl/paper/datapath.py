@@ -1,0 +1,46 @@
+"""The paper's one deep pipeline, from two children to a node's vector and its term of the likelihood."""
+
+from phylocore.rtl.cores import PaperCore
+from phylocore.rtl.kit.pipeline import Pipeline, pipelined
+from phylocore.rtl.kit.wiring import all_of
+from phylocore.rtl.pipelines.conditional_probability import conditional_probability
+from phylocore.rtl.pipelines.log_likelihood import log_likelihood
+from phylocore.rtl.pipelines.normalisation import normalisation
+
+
+@pipelined
+def datapath(pipe: Pipeline, core: PaperCore) -> None:
+    """Takes one pattern in every cycle. Each strobe comes out with the results that it asks for:
+
+    `store` as `node_valid` with the vector, `root` and `last` with the term, and `watch` as `underflow`.
+    """
+    store, root, watch = (pipe.valid_input(name) for name in ("store", "root", "watch"))
+    last = pipe.input("last")
+    pruned = pipe.call(
+        "prune",
+        conditional_probability(core.arithmetic),
+        left=pipe.input("left", 128),
+        right=pipe.input("right", 128),
+        left_matrix=pipe.input("left_matrix", 512),
+        right_matrix=pipe.input("right_matrix", 512),
+    )
+    pipe.finish(underflow=all_of(pipe, "watched_loss", watch, pruned.underflow))
+
+    node = pipe.call(
+        "normalise",
+        normalisation(core),
+        values=pruned.values,
+        left_scaler=pipe.input("left_scaler", 32),
+        right_scaler=pipe.input("right_scaler", 32),
+    )
+    pipe.finish(node_valid=store, values=node.normalised, scaler=node.scaler, log_scale=node.log_scale)
+
+    site = pipe.call(
+        "likelihood",
+        log_likelihood(core),
+        values=node.normalised,
+        scaler=node.scaler,
+        weight=pipe.input("weight", 32),
+        frequencies=pipe.untimed_input("frequencies", 256),
+    )
+    pipe.finish(term_valid=root, term_last=last, term=site.term)

@@ -1,0 +1,1 @@
+"""The datapaths of the likelihood function, built from the arithmetic units."""

@@ -1,0 +1,37 @@
+"""Felsenstein's pruning step for one pattern, which both engines use."""
+
+from phylocore.rtl.arithmetic.add import float_add
+from phylocore.rtl.arithmetic.multiply import float_multiply
+from phylocore.rtl.cores import Arithmetic
+from phylocore.rtl.kit.circuit import Signal
+from phylocore.rtl.kit.pipeline import Pipeline, pipelined
+from phylocore.rtl.kit.wiring import any_of, elements, reduce_in_pairs, vector
+
+
+@pipelined
+def conditional_probability(pipe: Pipeline, arithmetic: Arithmetic) -> None:
+    """values[N] = (sum_S left_matrix[N,S] left[S]) * (sum_S right_matrix[N,S] right[S]).
+
+    Element 0 of a vector is lowest, and matrices are in row order. Takes one pattern in every cycle.
+    `underflow` follows the values by one cycle.
+    """
+    width = arithmetic.format.width
+    multiplier = float_multiply(arithmetic.format, arithmetic.dsp).taking(arithmetic.multiplier_latency)
+    adder = float_add(arithmetic.format).taking(arithmetic.adder_latency)
+
+    def multiply(a: list[Signal], b: list[Signal]) -> tuple[list[Signal], Signal]:
+        products = [pipe.call("multiply", multiplier, a=x, b=y) for x, y in zip(a, b, strict=True)]
+        return [p.result for p in products], any_of(pipe, "lost", *(p.underflow for p in products))
+
+    def add(a: Signal, b: Signal) -> Signal:
+        return pipe.call("add", adder, a=a, b=b).result
+
+    def branch(child: Signal, matrix: Signal) -> tuple[list[Signal], Signal]:
+        terms, lost = multiply(elements(pipe, matrix, 16), elements(pipe, child, 4) * 4)
+        return [reduce_in_pairs(add, terms[row : row + 4]) for row in range(0, 16, 4)], lost
+
+    left, left_lost = branch(pipe.input("left", 4 * width), pipe.input("left_matrix", 16 * width))
+    right, right_lost = branch(pipe.input("right", 4 * width), pipe.input("right_matrix", 16 * width))
+    values, lost = multiply(left, right)
+    pipe.finish(values=vector(pipe, "products", values))
+    pipe.finish(underflow=any_of(pipe, "any_lost", left_lost, right_lost, lost))

@@ -1,0 +1,51 @@
+"""The paper's scaling: divide by the largest value and add its log to the children's."""
+
+from phylocore.rtl.arithmetic.add import float_add
+from phylocore.rtl.arithmetic.chebyshev import DOUBLE_FIT, SINGLE_FIT
+from phylocore.rtl.arithmetic.compare import float_compare
+from phylocore.rtl.arithmetic.divide import float_divide
+from phylocore.rtl.arithmetic.log import float_log
+from phylocore.rtl.arithmetic.paper_log import paper_log
+from phylocore.rtl.cores import PaperCore
+from phylocore.rtl.formats import BINARY32, Format
+from phylocore.rtl.kit.circuit import Signal
+from phylocore.rtl.kit.pipeline import Pipeline, Unit, pipelined
+from phylocore.rtl.kit.wiring import any_of, choose, elements, reduce_in_pairs, vector
+
+
+def logarithm(core: PaperCore, fmt: Format) -> Unit:
+    """The log that a core is configured with, at the paper's latency."""
+    single = fmt == BINARY32
+    latency = core.single_log_latency if single else core.double_log_latency
+    if core.log == "paper":
+        return paper_log(fmt, latency, core.dsp)
+    return float_log(fmt, SINGLE_FIT if single else DOUBLE_FIT, core.dsp).taking(latency)
+
+
+@pipelined
+def normalisation(pipe: Pipeline, core: PaperCore) -> None:
+    """With m the largest of four values: normalised = values / m, log_scale = ln m, and
+    scaler = (left_scaler + right_scaler) + log_scale, all in binary32.
+
+    Four zeros stay zeros, with a scaler of minus infinity. Takes one pattern in every cycle.
+    """
+    values = elements(pipe, pipe.input("values", 128), 4)
+    left_scaler, right_scaler = pipe.input("left_scaler", 32), pipe.input("right_scaler", 32)
+    adder = float_add(BINARY32).taking(core.adder_latency)
+
+    def larger(a: Signal, b: Signal) -> Signal:
+        order = pipe.call("compare", float_compare(BINARY32).taking(1), a=a, b=b)
+        pipe.discard(order.equal, order.unordered)
+        return choose(pipe, "larger", order.less, b, a)
+
+    largest = reduce_in_pairs(larger, values)
+    one = pipe.constant(BINARY32.one, 32)
+    divisor = choose(pipe, "divisor", any_of(pipe, "possible", largest), largest, one)
+    divider = float_divide(BINARY32).taking(core.normalise_latency - pipe.ready(divisor))
+    quotients = [pipe.call("divide", divider, a=value, b=divisor).result for value in values]
+    pipe.finish(normalised=vector(pipe, "quotients", quotients))
+
+    log_scale = pipe.call("log", logarithm(core, BINARY32), a=largest).result
+    inherited = pipe.call("add", adder, a=left_scaler, b=right_scaler).result
+    scaler = pipe.call("add", adder, a=inherited, b=log_scale).result
+    pipe.finish(core.normalise_latency + core.scaler_latency, scaler=scaler, log_scale=log_scale)

@@ -1,0 +1,109 @@
+"""The stream engine's pruning step: conditional probabilities, then an exact scaling by a power of two."""
+
+from phylocore.rtl.arithmetic import integer
+from phylocore.rtl.arithmetic.floating import is_tiny
+from phylocore.rtl.cores import CELL_BITS, SCALE_BIAS, SCALE_BITS, VALUE_BITS, StreamCore
+from phylocore.rtl.formats import UNSIGNED31
+from phylocore.rtl.kit.circuit import Signal
+from phylocore.rtl.kit.pipeline import GATE, Pipeline, pipelined
+from phylocore.rtl.kit.wiring import any_of, choose, elements, join, reduce_in_pairs, resize, split, vector
+from phylocore.rtl.pipelines.conditional_probability import conditional_probability
+
+MATRIX_BITS = 16 * VALUE_BITS
+
+
+def open_cell(pipe: Pipeline, cell: Signal) -> tuple[Signal, list[Signal]]:
+    """A cell's scale and its four values."""
+    scale, values = split(pipe, cell, scale=SCALE_BITS, value=4 * VALUE_BITS)
+    return scale, _in_format(pipe, values)
+
+
+def _in_format(pipe: Pipeline, values: Signal) -> list[Signal]:
+    """Values below 2 are kept without the top bit of their exponent."""
+    return [
+        resize(pipe, value, UNSIGNED31.width) for value in elements(pipe, values, len(values) // VALUE_BITS)
+    ]
+
+
+@pipelined
+def site_update(pipe: Pipeline, core: StreamCore) -> None:
+    """The parent's cell from its children's cells and matrices. Takes one pattern in every cycle."""
+    left_scale, left = open_cell(pipe, pipe.input("left", CELL_BITS))
+    right_scale, right = open_cell(pipe, pipe.input("right", CELL_BITS))
+    matrices = {
+        port: vector(pipe, "entries", _in_format(pipe, pipe.input(port, MATRIX_BITS)))
+        for port in ("left_matrix", "right_matrix")
+    }
+    pruned = pipe.call(
+        "prune",
+        conditional_probability(core.arithmetic),
+        left=vector(pipe, "left_values", left),
+        right=vector(pipe, "right_values", right),
+        **matrices,
+    )
+    scales = integer.add(pipe, "scales", left_scale, right_scale, SCALE_BITS + 1)
+    scaled = pipe.call("rescale", rescale(), values=pruned.values, scales=scales)
+    pipe.finish(result=scaled.result, saturated=scaled.saturated)
+    pipe.finish(underflow=any_of(pipe, "lost", pruned.underflow, scaled.underflow))
+
+
+@pipelined
+def rescale(pipe: Pipeline) -> None:
+    """Move the largest of four values into [1, 2), and add the move to the sum of the children's scales.
+
+    A cell stands for its values times 2 ** (scale - 2 ** 23). Four zeros get the scale 0, which no other
+    cell has. Takes one pattern in every cycle.
+    """
+    fmt = UNSIGNED31
+    values = elements(pipe, pipe.input("values", 4 * fmt.width), 4)
+    parts = [split(pipe, value, exponent=fmt.exponent, fraction=fmt.fraction) for value in values]
+
+    def larger(a: Signal, b: Signal) -> Signal:
+        return choose(pipe, "larger", integer.less(pipe, "less", a, b), b, a)
+
+    largest = reduce_in_pairs(larger, [exponent for exponent, _ in parts])
+    move = integer.subtract(pipe, "move", pipe.constant(fmt.bias, fmt.exponent), largest, fmt.exponent)
+    moved, lost = zip(*(_move(pipe, *part, move) for part in parts), strict=True)
+
+    width = SCALE_BITS + 2
+    biases = pipe.constant(SCALE_BIAS + fmt.bias, width)
+    inherited = integer.subtract(pipe, "inherited", pipe.input("scales", SCALE_BITS + 1), biases, width)
+    wanted = integer.add(pipe, "wanted", inherited, largest, width)
+    scale, saturated = _clamp(pipe, wanted, any_of(pipe, "alive", largest))
+    cell = join(pipe, "packed_cell", scale, vector(pipe, "moved_values", moved))
+    pipe.finish(result=cell, underflow=any_of(pipe, "any_lost", *lost), saturated=saturated)
+
+
+def _move(pipe: Pipeline, exponent: Signal, fraction: Signal, move: Signal) -> tuple[Signal, Signal]:
+    nonzero = any_of(pipe, "nonzero", exponent)
+    moved = integer.add(pipe, "moved", exponent, move, len(exponent))
+    value = resize(pipe, join(pipe, "value", moved, fraction), VALUE_BITS)
+    value, nonzero, tiny = pipe.enter(GATE, value, nonzero, is_tiny(pipe, moved))
+    kept, lost = pipe.wires(VALUE_BITS, 1)
+
+    @pipe.comb
+    def flush() -> None:
+        kept.next = value if nonzero and not tiny else 0
+        lost.next = nonzero and tiny
+
+    return kept, lost
+
+
+def _clamp(pipe: Pipeline, wanted: Signal, alive: Signal) -> tuple[Signal, Signal]:
+    unsigned = resize(pipe, wanted, SCALE_BITS + 1)
+    wanted, alive, too_low = pipe.enter(GATE, unsigned, alive, is_tiny(pipe, wanted))
+    scale, clamped, highest = pipe.wire(SCALE_BITS), pipe.wire(), (1 << SCALE_BITS) - 1
+
+    @pipe.comb
+    def clamp() -> None:
+        clamped.next = alive and (too_low or wanted[SCALE_BITS])
+        if not alive:
+            scale.next = 0
+        elif too_low:
+            scale.next = 1
+        elif wanted[SCALE_BITS]:
+            scale.next = highest
+        else:
+            scale.next = wanted[SCALE_BITS:0]
+
+    return scale, clamped

@@ -1,0 +1,175 @@
+"""The register map and the command formats: the one source for the hardware, the drivers and the C header."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Literal
+
+from phylocore.rtl.cores import Core, PaperCore
+from phylocore.rtl.layout import Field, Layout
+
+ADDRESS_BITS = 8
+ACCESS_CYCLES = 3
+"""What one register write or read takes on the AXI4-Lite port, with a master that never waits."""
+
+
+@dataclass(frozen=True)
+class Register:
+    name: str
+    address: int
+    access: Literal["read", "read-write", "write", "write 1 to clear"]
+    meaning: str
+    layout: Layout | None = None
+    bits: int = 32
+    """A wider number runs on in the next words, low word first."""
+    reset: int = 0
+
+    @property
+    def width(self) -> int:
+        return self.layout.width if self.layout else self.bits
+
+    @property
+    def addresses(self) -> range:
+        return range(self.address, self.address + 4 * -(-self.width // 32), 4)
+
+
+IDENTITY_FIELDS = Layout(
+    Field("lanes", "Site updates a cycle", 4),
+    Field("stream", "1 for the stream engine, 0 for the paper's", 4),
+    Field("version", "Version of this register map", 8),
+    Field("magic", "0x5043", 16),
+)
+CONTROL_FIELDS = Layout(
+    Field("start", "Run the engine on its arguments"),
+    Field("dma_in", "Take DMA_WORDS words from s_axis into the banks"),
+    Field("dma_out", "Send DMA_WORDS words from the banks to m_axis"),
+    Field("abort", "Stop the engine and the DMA at once"),
+    Field("acknowledge", "Clear `done` and the interrupt; any command does so too"),
+    Field("clear_counters", "Zero the cycle counters"),
+)
+STATUS_FIELDS = Layout(
+    Field("busy", "A command is running"),
+    Field("done", "A command has ended, well or badly; drives `irq`"),
+)
+FAULTS = (
+    Field("bad_command", "A command, its arguments or a step of its program made no sense"),
+    Field("bad_address", "An access lay past the end of a bank; it and the rest of the command were dropped"),
+    Field("bad_write", "A write came while busy, or had partial strobes, or hit no writable register"),
+    Field("dma_short", "`tlast` came before the last word"),
+    Field("dma_long", "The last word had no `tlast`; words up to the next `tlast` were dropped"),
+    Field("dma_timeout", "No word moved for DMA_PATIENCE cycles, and the transfer was abandoned"),
+)
+FLAG_FIELDS = Layout(
+    *FAULTS,
+    Field("underflow", "A value fell below the normal range in an operation marked `watch`"),
+    Field("saturated", "Stream: a scale ran out of its 24 bits"),
+    Field("impossible", "Stream: a pattern of non-zero weight has likelihood zero"),
+)
+DMA_BANK_FIELDS = Layout(
+    Field("first", "Words go to banks `first` to `last` in turn, and then to the next address", 3),
+    Field("last", "At most 5", 3),
+    Field("mirror", "Write each word to the bank three above too; `last` is then at most 2"),
+)
+
+IDENTITY = Register("IDENTITY", 0x00, "read", "What this core is", IDENTITY_FIELDS)
+BANK_DEPTH = Register("BANK_DEPTH", 0x04, "read", "Words in each bank")
+CAPACITY = Register("CAPACITY", 0x08, "read", "The largest PATTERNS (paper) or TILE_LINES (stream)")
+CONTROL = Register("CONTROL", 0x0C, "write", "One of the first three bits is a command", CONTROL_FIELDS)
+STATUS = Register("STATUS", 0x10, "read", "Progress of the last command", STATUS_FIELDS)
+FLAGS = Register("FLAGS", 0x14, "write 1 to clear", "Sticky faults and warnings", FLAG_FIELDS)
+DMA_ADDRESS = Register("DMA_ADDRESS", 0x20, "read-write", "Bank address of the first word")
+DMA_WORDS = Register("DMA_WORDS", 0x24, "read-write", "How many 64-bit words to move")
+DMA_BANKS = Register("DMA_BANKS", 0x28, "read-write", "Which banks the words belong to", DMA_BANK_FIELDS)
+DMA_PATIENCE = Register("DMA_PATIENCE", 0x2C, "read-write", "Cycles to wait for a word", reset=1 << 28)
+RESULT = Register(
+    "RESULT",
+    0x30,
+    "read",
+    "Paper: lnL in binary64. Stream: the sum of weight * (log2 L + 2^23), with 29 fraction bits",
+    bits=96,
+)
+
+PHASES = {
+    "dma": "a DMA transfer was open",
+    "load": "the engine only read matrices, weights or operands",
+    "compute": "patterns entered the pipeline",
+    "drain": "the engine only waited for its pipeline",
+    "write_back": "the engine only wrote results to the banks",
+    "reduce": "the paper's accumulator reduced its partial sums",
+    "host": "the card waited for a command that then came",
+}
+COUNTERS = {
+    phase: Register(f"CYCLES_{phase.upper()}", 0x40 + 8 * index, "read", f"Cycles in which {when}", bits=40)
+    for index, (phase, when) in enumerate(PHASES.items())
+}
+ENGINE_PHASES = ("load", "compute", "drain", "write_back", "reduce")
+
+NODE_OPTION_FIELDS = Layout(
+    Field("store", "Write the result to both halves of the banks at DESTINATION"),
+    Field("root", "Sum the log-likelihood into RESULT"),
+    Field("left_unscaled", "Take the left child's lnScaler as zero"),
+    Field("right_unscaled", "Take the right child's lnScaler as zero"),
+    Field("watch", "Let an underflow raise its flag"),
+)
+LEFT = Register("LEFT", 0x80, "read-write", "Address of the left child in banks 0 to 2")
+RIGHT = Register("RIGHT", 0x84, "read-write", "Address of the right child in banks 3 to 5")
+DESTINATION = Register("DESTINATION", 0x88, "read-write", "Address of the result")
+MATRICES = Register("MATRICES", 0x8C, "read-write", "Address in bank 0 of both matrices, then frequencies")
+NUM_SITES = Register("NUM_SITES", 0x90, "read-write", "Address in bank 3 of the weights, one binary32 a word")
+PATTERNS = Register("PATTERNS", 0x94, "read-write", "How many patterns")
+OPTIONS = Register("OPTIONS", 0x98, "read-write", "What to do with this node", NODE_OPTION_FIELDS)
+PAPER_ARGUMENTS = (LEFT, RIGHT, DESTINATION, MATRICES, NUM_SITES, PATTERNS, OPTIONS)
+MATRIX_WORDS = 16
+FREQUENCY_WORDS = 4
+
+PROGRAM = Register("PROGRAM", 0xA0, "read-write", "Address of the first step")
+STEPS = Register("STEPS", 0xA4, "read-write", "How many steps; they are all run on each tile")
+TILES = Register("TILES", 0xA8, "read-write", "How many tiles")
+TILE_LINES = Register("TILE_LINES", 0xAC, "read-write", "Lines of three patterns that a lane has in a tile")
+WEIGHTS = Register("WEIGHTS", 0xB0, "read-write", "Address of the weights, one in each cell")
+STREAM_ARGUMENTS = (PROGRAM, STEPS, TILES, TILE_LINES, WEIGHTS)
+
+
+class Source(IntEnum):
+    """Where a stream step finds a child."""
+
+    TIP = 0
+    BANKS = 1
+    CHIP = 2
+
+
+STEP_LINES = 3
+STEP_OPTION_FIELDS = Layout(
+    Field("left_source", "0: a tip; 1: a stored vector; 2: pop the stack", 2),
+    Field("right_source", "0: a tip; 1: a stored vector; 2: the result of the step before", 2),
+    Field("push", "Put the result on the stack"),
+    Field("store", "Write the result to `destination`; with `last`, write the sites' log2 likelihoods"),
+    Field("root", "Add the result's four values to each site's likelihood"),
+    Field("last", "With `root`: the sites are complete, so add their weighted logs to RESULT"),
+    Field("watch", "Let an underflow raise its flag"),
+    Field("reserved", "Zero", 23),
+)
+STEP_HEADER_FIELDS = Layout(
+    Field("left", "Address of the left child's first tile", 32),
+    Field("right", "Address of the right child's first tile", 32),
+    Field("destination", "Address of the result's first tile", 32),
+    Field("options", "What to do", 32),
+)
+
+
+def arguments(core: Core) -> tuple[Register, ...]:
+    return PAPER_ARGUMENTS if isinstance(core, PaperCore) else STREAM_ARGUMENTS
+
+
+def constants(core: Core) -> dict[Register, int]:
+    """What the first three registers read as, by which a driver knows its card."""
+    stream = not isinstance(core, PaperCore)
+    return {
+        IDENTITY: IDENTITY_FIELDS.pack(lanes=core.lanes, stream=stream, version=1, magic=0x5043),
+        BANK_DEPTH: core.banks.depth,
+        CAPACITY: core.buffer_patterns if isinstance(core, PaperCore) else core.tile_lines,
+    }
+
+
+def register_map(core: Core) -> tuple[Register, ...]:
+    shell = (CONTROL, STATUS, FLAGS, DMA_ADDRESS, DMA_WORDS, DMA_BANKS, DMA_PATIENCE, RESULT)
+    return (*constants(core), *shell, *COUNTERS.values(), *arguments(core))

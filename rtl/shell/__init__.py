@@ -1,0 +1,1 @@
+"""What surrounds either engine: registers, DMA, bank ports and counters."""

@@ -1,0 +1,58 @@
+"""The six bank ports, shared by the DMA and the engine."""
+
+from phylocore.rtl.cores import BANK_COUNT, DMA_BITS, WORD_BITS, Banks
+from phylocore.rtl.kit.circuit import Circuit, module
+from phylocore.rtl.kit.wiring import bits, choose, elements, resize, vector
+from phylocore.rtl.shell.ports import REQUEST
+
+DMA_REQUEST = {"active": 1, "banks": BANK_COUNT, "write": 1, "address": 32, "data": DMA_BITS}
+
+
+def bank_ports(banks: Banks) -> tuple[dict[str, int], dict[str, int]]:
+    """The widths of the outputs to the SRAMs and of the inputs from them."""
+    outputs = {"enable": 1, "write": 1, "address": banks.address_bits, "write_data": WORD_BITS}
+    return (
+        {f"bank{bank}_{name}": width for bank in range(BANK_COUNT) for name, width in outputs.items()},
+        {f"bank{bank}_read_data": WORD_BITS for bank in range(BANK_COUNT)},
+    )
+
+
+@module
+def arbiter(c: Circuit, banks: Banks) -> None:
+    """Registers one request a cycle onto the ports, and their answers into `read_data`.
+
+    The shell runs one command at a time, so the DMA and the engine never ask together. An address past
+    the end raises `bad_address` and shuts the ports until `reopen`, so that nothing wraps round.
+    """
+    dma = {name: c.input(f"dma_{name}", width) for name, width in DMA_REQUEST.items()}
+    engine = {name: c.input(f"engine_{name}", width) for name, width in REQUEST.items()}
+    reopen, bad_address = c.input("reopen"), c.output("bad_address")
+
+    dma["low_address"] = dma["high_address"] = dma["address"]
+    dma["data"] = vector(c, "dma_line", [resize(c, dma["data"], WORD_BITS)] * BANK_COUNT)
+    asked, write, low, high, data = (
+        choose(c, name, dma["active"], dma[name], engine[name]) for name in REQUEST
+    )
+    beyond, shut, enables = c.wires(1, 1, BANK_COUNT)
+    depth, half = banks.depth, BANK_COUNT // 2
+
+    @c.comb
+    def check_range() -> None:
+        beyond.next = (asked[half:0] != 0 and low >= depth) or (asked[BANK_COUNT:half] != 0 and high >= depth)
+
+    @c.seq
+    def grant() -> None:
+        enables.next = 0 if beyond or shut else asked
+        bad_address.next = beyond
+        shut.next = beyond or (shut and not reopen)
+
+    addresses = [c.delayed(bits(c, "address", address, 0, banks.address_bits), 1) for address in (low, high)]
+    writing, words = c.delayed(write, 1, reset=True), elements(c, c.delayed(data, 1), BANK_COUNT)
+    answers = []
+    for bank, enable in enumerate(elements(c, enables, BANK_COUNT)):
+        c.expose(f"bank{bank}_enable", enable)
+        c.expose(f"bank{bank}_write", writing)
+        c.expose(f"bank{bank}_address", addresses[bank // half])
+        c.expose(f"bank{bank}_write_data", words[bank])
+        answers.append(c.input(f"bank{bank}_read_data", WORD_BITS))
+    c.expose("read_data", c.delayed(vector(c, "answers", answers), 1))

@@ -1,0 +1,31 @@
+"""A small first-in, first-out queue."""
+
+from phylocore.rtl.kit.circuit import Circuit, module, new_signal
+
+
+@module
+def fifo(c: Circuit, width: int, address_bits: int) -> None:
+    """`out_data` shows the oldest word while `out_valid`. Each side moves a word when valid and ready."""
+    in_valid, in_data, in_ready = c.input("in_valid"), c.input("in_data", width), c.output("in_ready")
+    out_valid, out_data, out_ready = c.output("out_valid"), c.output("out_data", width), c.input("out_ready")
+    words = [new_signal(width) for _ in range(1 << address_bits)]
+    # One more bit tells a full queue from an empty one.
+    head, tail = c.wires(address_bits + 1, address_bits + 1)
+
+    @c.comb
+    def show() -> None:
+        out_valid.next = head != tail
+        in_ready.next = head == tail or head[address_bits:0] != tail[address_bits:0]
+        out_data.next = words[head[address_bits:0]]
+
+    @c.seq_no_reset
+    def store() -> None:
+        if in_valid and in_ready:
+            words[tail[address_bits:0]].next = in_data
+
+    @c.seq
+    def advance() -> None:
+        if in_valid and in_ready:
+            tail.next = tail + 1
+        if out_valid and out_ready:
+            head.next = head + 1

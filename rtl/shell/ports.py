@@ -1,0 +1,25 @@
+"""The ports by which the shell sees either engine."""
+
+from phylocore.rtl.cores import BANK_COUNT, LINE_BITS, Core
+from phylocore.rtl.kit.circuit import Circuit, Ports
+from phylocore.rtl.registers import ENGINE_PHASES, RESULT, arguments
+
+ENGINE_FLAGS = ("bad_command", "underflow", "saturated", "impossible")
+
+REQUEST = {"banks": BANK_COUNT, "write": 1, "low_address": 32, "high_address": 32, "data": LINE_BITS}
+"""One cycle's use of the banks: a mask of them, and an address each for banks 0 to 2 and 3 to 5."""
+
+
+def engine_ports(c: Circuit, core: Core) -> Ports:
+    """An engine runs from `start` until `busy` falls or, after `bad_command`, until it is reset.
+
+    Its arguments hold still meanwhile. While it is busy exactly one `phase_` output is set.
+    """
+    inputs = {"start": 1, "read_data": LINE_BITS} | {r.name.lower(): r.width for r in arguments(core)}
+    outputs = (
+        {"busy": 1, "result": RESULT.width}
+        | {f"request_{name}": width for name, width in REQUEST.items()}
+        | {f"phase_{phase}": 1 for phase in ENGINE_PHASES}
+        | dict.fromkeys(ENGINE_FLAGS, 1)
+    )
+    return c.declare(inputs, outputs)

@@ -1,0 +1,72 @@
+"""The registers, built from the register map."""
+
+from phylocore.rtl.cores import Core
+from phylocore.rtl.kit.circuit import Circuit, Ports, Signal, module
+from phylocore.rtl.kit.wiring import all_of, any_of, bits, elements, equals, invert, resize, select, zeros
+from phylocore.rtl.registers import CONTROL, FLAGS, Register, constants, register_map
+from phylocore.rtl.shell.axi_lite import AXIL_INPUTS, AXIL_OUTPUTS, INDEX_BITS, axi_lite
+
+
+@module
+def register_file(c: Circuit, core: Core) -> None:
+    """One port for each register: an input for those that are read, an output for those that are written.
+
+    `control` pulses, and bits of `flags` set the sticky flags. While `busy`, only CONTROL and FLAGS take
+    writes, so that a running command's arguments hold still.
+    """
+    bus = c.instance(
+        "bus", axi_lite(), **vars(c.declare(AXIL_INPUTS, AXIL_OUTPUTS)), refused=c.output("refused")
+    )
+    busy = c.input("busy")
+    words = [zeros(c, 32)] * (1 << INDEX_BITS)
+    always_open, open_when_idle = [], []
+
+    for register in register_map(core):
+        name, first = register.name.lower(), register.address // 4
+        if register in constants(core):
+            value = c.named(register.name, c.constant(constants(core)[register], register.width))
+        elif register.access == "read":
+            value = c.input(name, register.width)
+        else:
+            addressed = equals(c, f"{name}_addressed", bus.write_index, first)
+            (always_open if register in (CONTROL, FLAGS) else open_when_idle).append(addressed)
+            value = _writable(c, register, bus, all_of(c, f"{name}_written", bus.write, addressed))
+        count = len(register.addresses)
+        words[first : first + count] = elements(c, resize(c, value, 32 * count), count)
+
+    argument = all_of(c, "argument_open", invert(c, "idle", busy), any_of(c, "is_argument", *open_when_idle))
+    c.drive(
+        bus,
+        allowed=any_of(c, "open", argument, *always_open),
+        read_word=select(c, "word", bus.read_index, words),
+    )
+
+
+def _writable(c: Circuit, register: Register, bus: Ports, written: Signal) -> Signal:
+    """Build a register that takes writes, and return what it reads as."""
+    name, data = register.name.lower(), bits(c, "data", bus.write_word, 0, register.width)
+    value = c.wire(register.width, f"{name}_value", register.reset)
+    if register is FLAGS:
+        raised = c.input(name, register.width)
+
+        @c.seq
+        def set_and_clear() -> None:
+            value.next = raised | (value & ~data) if written else raised | value
+
+        return value
+
+    c.expose(name, value)
+    if register is CONTROL:
+
+        @c.seq
+        def pulse() -> None:
+            value.next = data if written else 0
+
+        return zeros(c, 32)
+
+    @c.seq
+    def hold() -> None:
+        if written:
+            value.next = data
+
+    return value

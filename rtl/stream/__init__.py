@@ -1,0 +1,1 @@
+"""The stream engine: whole traversals, a tile of patterns at a time."""

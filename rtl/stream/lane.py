@@ -1,0 +1,156 @@
+"""One lane: a site update a cycle, with its own buffers and its own root."""
+
+from myhdl import concat
+
+from phylocore.rtl.arithmetic.add import float_add
+from phylocore.rtl.cores import (
+    BANK_COUNT,
+    CELL_BITS,
+    CELLS_PER_LINE,
+    DMA_BITS,
+    LINE_BITS,
+    VALUE_BITS,
+    StreamCore,
+)
+from phylocore.rtl.formats import UNSIGNED48
+from phylocore.rtl.kit.circuit import Ports, Signal
+from phylocore.rtl.kit.memory import READ_LATENCY, Memory, ram
+from phylocore.rtl.kit.pipeline import Pipeline, pipelined
+from phylocore.rtl.kit.wiring import (
+    all_of,
+    any_of,
+    bits,
+    choose,
+    elements,
+    equals,
+    invert,
+    join,
+    resize,
+    split,
+    vector,
+    zeros,
+)
+from phylocore.rtl.pipelines.site_root import cell_sum, site_log
+from phylocore.rtl.pipelines.site_update import MATRIX_BITS, site_update
+from phylocore.rtl.stream.geometry import LOAD_TARGETS, QUARTER_BITS, line_bits, row_ports, step_ports
+from phylocore.rtl.stream.operands import operands
+
+MIX_LATENCY = 7
+
+
+@pipelined
+def lane(pipe: Pipeline, core: StreamCore) -> None:
+    """Takes the pattern that the row and step ports describe in each cycle with `valid` set.
+
+    The `load_` ports fill the buffers for the next step, and `result_line` follows `result_address` by
+    two cycles. `site_stored` marks the cycle in which a site's log enters the result buffer.
+    """
+    valid = pipe.valid_input("valid")
+    now = pipe.declare(row_ports(core) | step_ports(), {})
+    loads = {f"load_{target}": 1 for target in LOAD_TARGETS}
+    loads |= {"load_address": 1 + line_bits(core), "load_data": LINE_BITS}
+    loading = {name: pipe.untimed_input(name, width) for name, width in loads.items()}
+    load_matrices = loading.pop("load_matrices")
+
+    def when(name: str, *conditions: Signal) -> Signal:
+        return pipe.with_reset(all_of(pipe, name, valid, *conditions))
+
+    children = pipe.call(
+        "operands",
+        operands(core),
+        **{
+            name: getattr(now, name)
+            for name in ("row", "line", "column", "left_source", "right_source", "level")
+        },
+        half=bits(pipe, "half", now.quarter, 0),
+        **loading,
+    )
+    swap = pipe.at(pipe.ready(children.left) - 1, now.first)
+    matrices = _matrices(pipe, loading["load_data"], load_matrices, swap)
+    parent = pipe.call("update", site_update(core), left=children.left, right=children.right, **matrices)
+    kept = {
+        "keep": valid,
+        "keep_push": when("pushes", now.push),
+        "keep_level": now.level,
+        "keep_row": now.row,
+    }
+    pipe.drive(children, keep_data=parent.result)
+    pipe.drive(
+        children, **{port: pipe.at(pipe.ready(parent.result), signal) for port, signal in kept.items()}
+    )
+    pipe.finish(
+        underflow=all_of(pipe, "watched_loss", when("watched", now.watch), parent.underflow),
+        saturated=all_of(pipe, "clamped", valid, parent.saturated),
+    )
+
+    category = pipe.call("sum", cell_sum(core), source=parent.result).result
+    likelihood = _mix(pipe, now, when("at_root", now.root), category)
+    logs = pipe.call("log", site_log(core), likelihood=likelihood, weight=children.weight)
+    counted = when("counted", now.last)
+    pipe.finish(term_valid=counted, term=logs.term, term_impossible=logs.impossible)
+
+    stores_vector = when("stores_vector", now.store, invert(pipe, "inner", now.root))
+    stores_site = when("stores_site", now.store, now.last)
+    pipe.finish(pipe.ready(logs.site), site_stored=stores_site)
+    _result_buffer(
+        pipe, now, (stores_vector, parent.result), (stores_site, resize(pipe, logs.site, CELL_BITS))
+    )
+
+
+def _matrices(pipe: Pipeline, line: Signal, arrives: Signal, swap: Signal) -> dict[str, Signal]:
+    """The next step's matrices shift in, a line at a time, while this step's are in use."""
+    halves = [
+        half
+        for word in elements(pipe, line, BANK_COUNT)
+        for half in elements(pipe, resize(pipe, word, DMA_BITS), 2)
+    ]
+    entries = vector(pipe, "entries", [resize(pipe, half, VALUE_BITS) for half in halves])
+    top, step = 2 * MATRIX_BITS, len(entries)
+    coming, current = pipe.wires(top, top)
+
+    @pipe.seq_no_reset
+    def double_buffer() -> None:
+        if arrives:  # the step's header comes first and drops out at the bottom
+            coming.next = concat(entries, coming[top:step])
+        if swap:
+            current.next = coming
+
+    return dict(zip(("left_matrix", "right_matrix"), elements(pipe, current, 2), strict=True))
+
+
+def _mix(pipe: Pipeline, now: Ports, at_root: Signal, category: Signal) -> Signal:
+    """Add a category's likelihood to those before it."""
+    sums = Memory(pipe, "mixture", UNSIGNED48.width, len(now.row))
+    earlier = sums.read(pipe.at(pipe.ready(category) - READ_LATENCY - 1, now.row))
+    so_far = choose(pipe, "so_far", now.mix, earlier, zeros(pipe, len(earlier)))
+    total = pipe.call("mix", float_add(UNSIGNED48).taking(MIX_LATENCY), a=so_far, b=category).result
+    sums.write(at_root, now.row, total)
+    return total
+
+
+def _result_buffer(pipe: Pipeline, now: Ports, *writers: tuple[Signal, Signal]) -> None:
+    """Gather cells into lines. The two writers lie at different depths; the sequencer keeps them apart."""
+    read_address = pipe.untimed_input("result_address", QUARTER_BITS + len(now.line))
+    place = join(pipe, "place", now.column, now.quarter, now.line)
+    (early, early_write), (late, late_write) = (
+        [
+            pipe.untimed(pipe.at(pipe.ready(data), signal))
+            for signal in (enable, join(pipe, "write", place, data))
+        ]
+        for enable, data in writers
+    )
+    enable = pipe.delayed(any_of(pipe, "storing", early, late), 1, reset=True)
+    write = pipe.delayed(choose(pipe, "chosen", late, late_write, early_write), 1)
+    column, address, data = split(pipe, write, to_column=2, to_address=len(read_address), to_store=CELL_BITS)
+    columns = [
+        pipe.instance(
+            "results",
+            ram(CELL_BITS, len(address)),
+            write=all_of(pipe, "column_written", enable, equals(pipe, "this_column", column, index)),
+            write_address=address,
+            write_data=data,
+            read_address=read_address,
+        ).read_data
+        for index in range(CELLS_PER_LINE)
+    ]
+    pipe.expose("result_line", vector(pipe, "gathered", columns))

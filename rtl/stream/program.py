@@ -1,0 +1,96 @@
+"""Walking the program once for each tile, and decoding its steps."""
+
+from phylocore.rtl.cores import STACK_LEVELS, StreamCore
+from phylocore.rtl.kit.circuit import Circuit, module
+from phylocore.rtl.kit.wiring import fields, resize, shift_up
+from phylocore.rtl.registers import STEP_HEADER_FIELDS, STEP_LINES, STEP_OPTION_FIELDS, Source
+from phylocore.rtl.stream.geometry import LEVEL_BITS, TIP_BITS, line_bits, step_ports
+
+
+@module
+def walker(c: Circuit, core: StreamCore) -> None:
+    """Says where the next step and its tile lie, while there are `more`. Moves on at each `advance`."""
+    width = line_bits(core)
+    io = c.declare(
+        {"start": 1, "advance": 1, "program": 32, "steps": 32, "tiles": 32, "lines": width},
+        {"more": 1, "tile_ends": 1, "address": 32, "vector_offset": 32, "tip_offset": 32, "tip_lines": width},
+    )
+    lane_bits = core.lanes.bit_length() - 1
+    vector_stride = resize(c, shift_up(c, io.lines, lane_bits), 32)
+    tip_stride = resize(c, shift_up(c, io.tip_lines, lane_bits), 32)
+    steps_left, tiles_left, last_tile, last_line = c.wires(32, 32, 1, width)
+
+    @c.seq_no_reset
+    def count() -> None:
+        last_line.next = io.lines - 1
+        io.tip_lines.next = (last_line >> TIP_BITS) + 1
+        io.tile_ends.next = steps_left == 1
+        last_tile.next = tiles_left == 1
+        if io.start or (io.advance and io.tile_ends):
+            steps_left.next = io.steps
+            io.address.next = io.program
+        elif io.advance:
+            steps_left.next = steps_left - 1
+            io.address.next = io.address + STEP_LINES
+        if io.start:
+            tiles_left.next = io.tiles
+            io.vector_offset.next = 0
+            io.tip_offset.next = 0
+        elif io.advance and io.tile_ends:
+            tiles_left.next = tiles_left - 1
+            io.vector_offset.next = io.vector_offset + vector_stride
+            io.tip_offset.next = io.tip_offset + tip_stride
+
+    @c.seq
+    def run() -> None:
+        io.more.next = io.start or (io.more and not (io.advance and io.tile_ends and last_tile))
+
+
+@module
+def decoder(c: Circuit) -> None:
+    """Holds the header that last `arrives`, and follows the stack and the mixture from step to step.
+
+    The outputs describe that step from the next cycle, and `bad` says whether it could not be run.
+    """
+    ports = {name: width for name, width in step_ports().items() if name != "quarter"}
+    io = c.declare(
+        {"arrives": 1, "incoming": STEP_HEADER_FIELDS.width, "restart": 1, "advance": 1},
+        ports | {"bad": 1, "left": 32, "right": 32, "destination": 32},
+    )
+    kept = c.wire(STEP_HEADER_FIELDS.width, "header")
+    header = fields(c, kept, STEP_HEADER_FIELDS)
+    options = fields(c, header.options, STEP_OPTION_FIELDS)
+    c.drive(io, **{name: value for name, value in (vars(header) | vars(options)).items() if name in vars(io)})
+    height, popped, has_previous, pops, unknown, misplaced = c.wires(
+        LEVEL_BITS + 1, LEVEL_BITS + 1, 1, 1, 1, 1
+    )
+    CHIP = c.constant(Source.CHIP, 2)
+
+    @c.seq_no_reset
+    def follow() -> None:
+        if io.arrives:
+            kept.next = io.incoming
+        if io.restart:
+            height.next = 0
+            has_previous.next = False
+            io.mix.next = False
+        elif io.advance:
+            height.next = popped + 1 if io.push else popped
+            has_previous.next = True
+            if io.root:
+                io.mix.next = not io.last
+
+    @c.comb
+    def check() -> None:
+        pops.next = io.left_source == CHIP
+        popped.next = height - 1 if pops else height
+        io.level.next = popped[LEVEL_BITS:0]
+        unknown.next = options.reserved != 0 or io.left_source > CHIP or io.right_source > CHIP
+        misplaced.next = io.push or (io.store and not io.last) if io.root else io.last
+        io.bad.next = (
+            unknown
+            or misplaced
+            or (pops and height == 0)
+            or (io.push and popped == STACK_LEVELS)
+            or (io.right_source == CHIP and not has_previous)
+        )

@@ -1,0 +1,186 @@
+"""The stream engine's static schedule.
+
+Time passes in slots. While the lanes compute step s, the banks serve four bursts in a fixed order: they
+fetch step s + 1, write back step s - 2, and load the children and weights of step s + 1. A slot ends when
+both sides are done.
+"""
+
+from phylocore.rtl.cores import StreamCore
+from phylocore.rtl.kit.circuit import Circuit, Ports, Signal, index_width, module
+from phylocore.rtl.kit.wiring import all_of, any_of, bits, join, split
+from phylocore.rtl.registers import STEP_HEADER_FIELDS, STEP_LINES, STREAM_ARGUMENTS, Source
+from phylocore.rtl.stream.burst import burst
+from phylocore.rtl.stream.geometry import LOAD_TARGETS, line_bits, row_ports, step_ports
+from phylocore.rtl.stream.program import decoder, walker
+from phylocore.rtl.stream.rows import rows
+from phylocore.rtl.stream.timing import timing
+
+DECODE_CYCLES = 2
+"""From a header's arrival to its verdict."""
+
+
+@module
+def sequencer(c: Circuit, core: StreamCore) -> None:
+    """Drives the lanes' row and step ports, and describes one line of bank traffic a cycle.
+
+    While `beat` is set, the line is for the one `wants_` output that is set. `header` is what the banks
+    answered with, as it reaches the lanes.
+    """
+    width = line_bits(core)
+    io = c.declare(
+        {"start": 1, "header": STEP_HEADER_FIELDS.width}
+        | {r.name.lower(): r.width for r in STREAM_ARGUMENTS},
+        {"busy": 1, "bad_command": 1, "valid": 1, "settled": 1}
+        | row_ports(core)
+        | step_ports()
+        | {"beat": 1, "beat_address": 32, "beat_lane": index_width(core.lanes), "beat_line": width}
+        | {f"wants_{target}": 1 for target in (*LOAD_TARGETS, "results")},
+    )
+    lines = bits(c, "lines", io.tile_lines, 0, width)
+    begin, advance = c.wire(1, "begins"), c.wire(1, "advance")
+    arguments = {"program": io.program, "steps": io.steps, "tiles": io.tiles}
+    walk = c.instance("walker", walker(core), start=begin, advance=advance, lines=lines, **arguments)
+    step = c.instance(
+        "decoder",
+        decoder(),
+        incoming=io.header,
+        advance=advance,
+        restart=any_of(c, "restart", begin, all_of(c, "next_tile", advance, walk.tile_ends)),
+    )
+    feed = c.instance(
+        "rows",
+        rows(core),
+        advance=advance,
+        has_step=walk.more,
+        stores_sites=all_of(c, "stores_sites", step.store, step.last),
+        lines=lines,
+        **{name: getattr(io, name) for name in ("valid", *row_ports(core))},
+    )
+    mover = c.instance(
+        "burst",
+        burst(core),
+        shared=io.wants_matrices,
+        valid=io.beat,
+        **{name: getattr(io, f"beat_{name}") for name in ("address", "lane", "line")},
+    )
+    trail = _trail(c, io, walk, step, advance)
+    wanted = _pick_burst(c, io, walk, step, trail, mover, lines)
+
+    IDLE, FETCH, WRITE_BACK, DECODE, LEFT, RIGHT, WEIGHTS, SETTLE = c.states(8)
+    fetch = timing(core).fetch
+    state, settling = c.wires(len(IDLE), index_width(fetch))
+    acceptable, fresh, header_beat, bad_step, decoded, passes = c.wires(1, 1, 1, 1, 1, 1)
+    c.assign(step.arrives, c.delayed(c.named("header_beat", header_beat), fetch, reset=True))
+    judged = c.delayed(step.arrives, DECODE_CYCLES - 1, reset=True)
+    most_lines, nearly_settled = core.tile_lines, fetch - 2
+
+    @c.seq_no_reset
+    def check_arguments() -> None:
+        acceptable.next = (
+            io.steps != 0 and io.tiles != 0 and io.tile_lines != 0 and io.tile_lines <= most_lines
+        )
+
+    @c.comb
+    def decode() -> None:
+        begin.next = io.start and acceptable
+        io.busy.next = state != IDLE
+        io.wants_matrices.next = state == FETCH
+        io.wants_results.next = state == WRITE_BACK
+        io.wants_left.next = state == LEFT
+        io.wants_right.next = state == RIGHT
+        io.wants_weights.next = state == WEIGHTS
+        mover.go.next = fresh and wanted
+        header_beat.next = io.beat and io.wants_matrices and io.beat_line == 0
+        bad_step.next = judged and step.bad
+        advance.next = io.settled and feed.spent
+
+    @c.comb
+    def find_passing() -> None:
+        if state == IDLE:
+            passes.next = begin
+        elif state == DECODE:
+            passes.next = decoded or not walk.more
+        elif state == SETTLE:
+            passes.next = advance
+        else:
+            passes.next = mover.ending or (fresh and not wanted)
+
+    @c.seq
+    def run() -> None:
+        io.bad_command.next = bad_step or (io.start and not acceptable)
+        decoded.next = (judged and not step.bad) or (decoded and not advance)
+        settling.next = settling + 1 if state == SETTLE else 0
+        io.settled.next = not advance and (io.settled or (state == SETTLE and settling == nearly_settled))
+        fresh.next = passes
+        if advance:
+            state.next = FETCH if walk.more or trail.unfinished else IDLE
+        elif passes:
+            state.next = state + 1
+
+
+def _trail(c: Circuit, io: Ports, walk: Ports, step: Ports, advance: Signal) -> Ports:
+    """Pass each step on: to the lanes, then through a slot's wait, then to its write-back."""
+    names = [name for name in step_ports() if name != "quarter"]
+    coming = join(c, "coming", *(getattr(step, name) for name in names))
+    current = c.wire(len(coming), "current")
+    parts = split(c, current, **{f"current_{name}": step_ports()[name] for name in names})
+    c.drive(io, **dict(zip(names, parts, strict=True)))
+    running_to, waiting_to, due_to = c.wires(32, 32, 32)
+    running, waiting, due, unfinished = c.wires(1, 1, 1, 1)
+
+    @c.seq_no_reset
+    def pass_addresses() -> None:
+        if advance:
+            current.next = coming
+            running_to.next = step.destination + walk.vector_offset
+            waiting_to.next = running_to
+            due_to.next = waiting_to
+
+    @c.seq
+    def pass_duties() -> None:
+        unfinished.next = running or waiting
+        if advance:
+            io.quarter.next = io.quarter + 1
+            running.next = walk.more
+            waiting.next = running and io.store
+            due.next = waiting
+
+    return Ports(due=due, due_to=due_to, unfinished=unfinished)
+
+
+def _pick_burst(
+    c: Circuit, io: Ports, walk: Ports, step: Ports, trail: Ports, mover: Ports, lines: Signal
+) -> Signal:
+    """Set up the burst that the state is for, and say whether it is needed."""
+    TIP, CHIP = c.constant(Source.TIP, 2), c.constant(Source.CHIP, 2)
+    wanted, base, offset = c.wires(1, 32, 32)
+    child, source = c.wires(32, 2)
+
+    @c.comb
+    def pick_child() -> None:
+        child.next = step.left if io.wants_left else step.right
+        source.next = step.left_source if io.wants_left else step.right_source
+        mover.base.next = base + offset
+
+    @c.comb
+    def pick_burst() -> None:
+        offset.next = 0
+        mover.lines.next = lines
+        if io.wants_matrices:
+            wanted.next = walk.more
+            base.next = walk.address
+            mover.lines.next = STEP_LINES
+        elif io.wants_results:
+            wanted.next = trail.due
+            base.next = trail.due_to
+        elif io.wants_weights:
+            wanted.next = walk.more and step.last
+            base.next = io.weights
+            offset.next = walk.vector_offset
+        else:
+            wanted.next = walk.more and (io.wants_left or io.wants_right) and source != CHIP
+            base.next = child
+            offset.next = walk.tip_offset if source == TIP else walk.vector_offset
+            mover.lines.next = walk.tip_lines if source == TIP else lines
+
+    return wanted

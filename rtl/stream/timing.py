@@ -1,0 +1,36 @@
+"""The waits that the sequencer observes, derived from the latencies of the lanes' parts."""
+
+from functools import cache
+from typing import NamedTuple
+
+from phylocore.rtl.cores import StreamCore
+from phylocore.rtl.kit.memory import READ_LATENCY
+from phylocore.rtl.pipelines.site_update import site_update
+from phylocore.rtl.stream.lane import lane
+from phylocore.rtl.stream.operands import operands
+from phylocore.rtl.stream.total import lane_sum
+
+REQUEST_DELAY = READ_LATENCY + 1
+"""Every request waits as long as a write does for its line: the result buffer, then the choice of lane."""
+
+
+class Timing(NamedTuple):
+    fetch: int
+    """From a burst's read to its line reaching the lanes."""
+    turnaround: int
+    """The shortest slot after which a step may read what the one before it wrote."""
+    site_drain: int
+    """From a row to its site's log leaving the result buffer's port free."""
+    total_drain: int
+    """From a row to its term being in the result."""
+
+
+@cache
+def timing(core: StreamCore) -> Timing:
+    latencies = lane(core).circuit.latencies
+    return Timing(
+        fetch=REQUEST_DELAY + core.banks.round_trip,
+        turnaround=operands(core).latency + site_update(core).circuit.latencies["result"] + 1,
+        site_drain=latencies["site_stored"],
+        total_drain=latencies["term"] + lane_sum(core).latency,
+    )

@@ -1,0 +1,136 @@
+"""Choosing what computes a likelihood: a back end, a core and a card."""
+
+import importlib
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from phylocore.errors import InputError
+from phylocore.host.card.device import Device
+from phylocore.host.card.settings import Card, read_card
+from phylocore.host.engine import Engine
+from phylocore.host.guard import Guard
+from phylocore.rtl.cores import CORES, Core, PaperCore
+
+WITHOUT_CORE = ("reference", "cuda")
+SIMULATORS = ("rtl", "myhdl")
+BACKENDS = ("model", *SIMULATORS, *WITHOUT_CORE)
+
+
+@dataclass(frozen=True)
+class Backend:
+    """The options as the command line has them. One that does not apply raises InputError.
+
+    `name` is one of `BACKENDS`, or `module:Class` for a Device of your own.
+    """
+
+    name: str = "model"
+    core_name: str | None = None
+    lanes: int | None = None
+    log: str | None = None
+    card_file: Path | None = None
+    waves: Path | None = None
+
+    def __post_init__(self) -> None:
+        if self.name not in BACKENDS and ":" not in self.name:
+            raise InputError(f"--backend must be {', '.join(BACKENDS)} or module:Class, not {self.name!r}")
+        if self.waves and self.name not in SIMULATORS:
+            raise InputError(f"--waves needs --backend rtl or myhdl: {self.name} has no signals")
+        given = {"--core": self.core_name, "--lanes": self.lanes, "--log": self.log, "--card": self.card_file}
+        for option, value in given.items():
+            if value is not None and self.name in WITHOUT_CORE:
+                raise InputError(f"{option} does not apply to --backend {self.name}, which has no core")
+        _ = self.core
+
+    @cached_property
+    def card(self) -> Card:
+        return read_card(Path(self.card_file)) if self.card_file else Card()
+
+    @cached_property
+    def core(self) -> Core | None:
+        if self.name in WITHOUT_CORE:
+            return None
+        return configure_core(self.core_name, self.lanes, self.log, self.card)
+
+    @property
+    def clock_mhz(self) -> float | None:
+        return self.core and (self.card.clock_mhz or self.core.clock_mhz)
+
+    def projected_seconds(self, cycles: int | None) -> float | None:
+        """What a count of cycles would take at the card's clock."""
+        return None if cycles is None or self.clock_mhz is None else cycles / (self.clock_mhz * 1e6)
+
+    def settings(self) -> dict[str, Any]:
+        """The options as resolved, for `--json`."""
+        core = self.core
+        return {
+            "backend": self.name,
+            "core": core and core.name,
+            "lanes": core and core.lanes,
+            "log": core.log if isinstance(core, PaperCore) else None,
+            "card": core and vars(self.card),
+            "clock_mhz": self.clock_mhz,
+            "clock_source": core and ("card file" if self.card.clock_mhz else core.clock_source),
+        }
+
+    def open(self) -> Guard:
+        """A new engine, which recomputes in float64 any answer that underflow may have spoilt."""
+        return Guard(self._engine(), _reference)
+
+    def _engine(self) -> Engine:
+        # Each back end is imported only when chosen: the GPU's must work without the HDL packages.
+        if self.core is None:
+            if self.name == "reference":
+                return _reference()
+            from phylocore.gpu.likelihood import CudaEngine
+
+            return CudaEngine()
+        if self.name == "model":
+            from phylocore.sim.model import model_engine
+
+            return model_engine(self.core, self.card)
+        from phylocore.host.card import driver_for
+
+        return driver_for(self.core, self._device(self.core))
+
+    def _device(self, core: Core) -> Device:
+        if self.name == "rtl":
+            from phylocore.sim.verilated import VerilatedCard
+
+            return VerilatedCard(core, self.card, self.waves)
+        if self.name == "myhdl":
+            from phylocore.sim.myhdl_card import MyHdlCard
+
+            return MyHdlCard(core, self.card, self.waves)
+        module, _, name = self.name.partition(":")
+        try:
+            device_class = getattr(importlib.import_module(module), name)
+        except (ImportError, AttributeError, ValueError, TypeError) as error:
+            raise InputError(f"--backend {self.name}: {error}") from error
+        return device_class(core, self.card)
+
+
+def configure_core(name: str | None, lanes: int | None, log: str | None, card: Card) -> Core:
+    """A named core, built for a card."""
+    core = CORES.get(name or "stream")
+    if core is None:
+        raise InputError(f"--core must be {', '.join(CORES)}, not {name!r}")
+    if isinstance(core, PaperCore):
+        if lanes not in (None, 1):
+            raise InputError(f"{core.name} has one lane: --lanes {lanes} needs --core stream")
+        if log not in (None, "accurate", "paper"):
+            raise InputError(f"--log must be accurate or paper, not {log!r}")
+        return replace(core, banks=card.banks, log="paper" if log == "paper" else "accurate")
+    if log not in (None, "accurate"):
+        raise InputError(f"stream has only the accurate log: --log {log} needs --core paper-v6 or paper-v2p")
+    try:
+        return replace(core, banks=card.banks, tile=card.tile, lanes=1 if lanes is None else lanes)
+    except ValueError as error:
+        raise InputError(f"--{error}") from error
+
+
+def _reference() -> Engine:
+    from phylocore.sim.reference import ReferenceEngine
+
+    return ReferenceEngine()
