@@ -1,0 +1,63 @@
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from phylocore.cli import _alignment as shared
+from phylocore.cli._output import JsonOption, print_json, print_rows
+
+
+def command(
+    source: Annotated[
+        Path, typer.Argument(metavar="IN.fa", help="DNA or protein in FASTA, plain or gzipped.")
+    ],
+    out: Annotated[Path, typer.Option(help="Where to write the aligned FASTA.")],
+    match: shared.MatchOption = None,
+    mismatch: shared.MismatchOption = None,
+    gap_open: shared.GapOpenOption = 1,
+    gap_extend: shared.GapExtendOption = 1,
+    matrix: shared.MatrixOption = None,
+    device: shared.DeviceOption = shared.Device.auto,
+    threads: shared.ThreadsOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Align many sequences by the centre-star method. Under mpirun, the ranks share the pairs.
+
+    Example: mpirun -n 4 phylocore msa genes.fa --out aligned.fa --gap-open 4
+    """
+    from phylocore.gpu.alignment import Aligner, Scoring, centre_star
+    from phylocore.gpu.alignment.ranks import launched_ranks
+    from phylocore.gpu.alignment.star import watching_star
+    from phylocore.gpu.sequences import Record, read_fasta, write_fasta
+
+    with launched_ranks() as ranks:
+        records = []
+        if ranks.rank == 0:  # the others need not see the files
+            shared.check_output(out, source, Path(matrix) if matrix else None)
+            records = read_fasta(source, drop_gaps=True)
+        records = ranks.from_first(records)
+        aligner = Aligner(Scoring(match, mismatch, gap_open, gap_extend, matrix), device.value, threads)
+        aligner.threads = min(aligner.threads, ranks.claim(aligner.device))
+        devices = ranks.from_all(aligner.device)
+        described = ", ".join(dict.fromkeys(ranks.from_all(shared.describe(aligner.device))))
+        sequences = [record.sequence for record in records]
+        with watching_star(sequences, ranks) as advance:
+            star = centre_star(sequences, aligner, ranks, advance)
+        if ranks.rank != 0:
+            return
+        write_fasta(out, (Record(record.header, row) for record, row in zip(records, star.rows, strict=True)))
+
+    result = {
+        "out": str(out),
+        "sequences": len(records),
+        "columns": len(star.rows[0]),
+        "centre": records[star.centre].header,
+        "centre_score": star.centre_score,
+        "ranks": ranks.size,
+    }
+    if as_json:
+        used = {"device": "+".join(sorted(set(devices))), "devices": devices, "threads": aligner.threads}
+        print_json(result | used | asdict(aligner.scoring))
+    else:
+        print_rows({name.replace("_", " "): value for name, value in result.items()} | {"device": described})

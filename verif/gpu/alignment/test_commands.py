@@ -1,0 +1,155 @@
+"""`phylocore align` and `phylocore msa`, alone and under mpirun."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from random import Random
+
+import pytest
+from Bio import AlignIO
+from typer.testing import CliRunner
+
+from phylocore.cli import app
+from phylocore.errors import InputError
+from phylocore.gpu.sequences import Record, read_fasta, write_fasta
+from verif.gpu.alignment.oracle import random_sequence, relative
+
+VIEW = """\
+# one against two: score 3, 7 columns, 5 identical, 1 with a gap
+
+one 1 GATTACA 7
+      || |.||
+two 1 GA-TCCA 6
+
+"""
+
+# Open MPI's own switches: containers run as root, and have fewer cores than these tests have ranks.
+OPEN_MPI = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+}
+
+
+def run(command):
+    result = CliRunner().invoke(app, command.split(), catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "two.fa").write_text(">one first\nGATTACA\n>two\nga-tcca\n")
+    (tmp_path / "one.fa").write_text(">three\nGATTACA\n")
+    return tmp_path
+
+
+@pytest.fixture
+def family(tmp_path):
+    random = Random(10)
+    ancestor = random_sequence(random, 300)
+    records = [Record(f"taxon_{k} sample", relative(random, ancestor[: 300 - 20 * k])) for k in range(7)]
+    write_fasta(tmp_path / "family.fa", records)
+    return tmp_path / "family.fa"
+
+
+@pytest.fixture
+def mpirun():
+    if not shutil.which("mpirun"):
+        pytest.skip("no mpirun: install an MPI library, such as Debian's openmpi-bin and libopenmpi-dev")
+    pytest.importorskip("mpi4py")
+
+    def launch(*groups):
+        """Each group is a number of ranks, then their arguments."""
+        command = ["mpirun"]
+        for ranks, *arguments in groups:
+            command += ["-n", ranks, sys.executable, "-m", "phylocore", "msa", *arguments, ":"]
+        options = {"capture_output": True, "text": True, "timeout": 300, "env": os.environ | OPEN_MPI}
+        return subprocess.run([*map(str, command[:-1])], check=False, **options)
+
+    return launch
+
+
+def test_each_format(folder, device):
+    command = f"align two.fa --device {device}"
+    assert run(command).stdout == VIEW
+    assert f"Device: {device}" in run(command).stderr
+    assert run(f"{command} --format cigar").stdout == "one\ttwo\t3\t2M1D4M\n"
+    assert run(f"{command} --score-only").stdout == "one\ttwo\t3\n"
+    assert run(f"{command} --out out.fa").stdout == ""
+    assert (folder / "out.fa").read_text() == ">one\nGATTACA\n>two\nGA-TCCA\n"
+
+
+def test_json_for_two_files(folder, device):
+    result = json.loads(run(f"align two.fa one.fa --gap-open 3 --json --device {device}").stdout)
+    assert result["alignments"] == [
+        {"a": "one", "b": "three", "score": 7, "cigar": "7M"},
+        {"a": "two", "b": "three", "score": 1, "cigar": "2M1I4M"},
+    ]
+    assert (result["device"], result["match"], result["gap_open"]) == (device, 1, 3)
+
+
+def test_co_optimal_alignments_are_listed_up_to_the_limit(folder):
+    for limit, cigars in {2: ["2M1D4M", "3M1D3M"], 9: ["2M1D4M", "3M1D3M", "4M1D2M"]}.items():
+        assert run(f"align two.fa --co-optimal {limit} --format cigar").stdout.split()[3::4] == cigars
+
+
+def test_whole_headers_are_shown_when_first_words_repeat(folder):
+    (folder / "in.fa").write_text(">Homo sapiens\nAC\n>Homo erectus\nAC\n")
+    assert run("align in.fa --score-only").stdout == "Homo sapiens\tHomo erectus\t2\n"
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("align one.fa", "only one sequence"),
+        ("align absent.fa", "absent.fa: No such file"),
+        ("align two.fa --score-only --format fasta", "--format does not apply"),
+        ("align two.fa --score-only --co-optimal 2", "--co-optimal does not apply"),
+        ("align two.fa --json --format view", "--format does not apply"),
+        ("align two.fa --matrix BLOSUM62 --match 2", "do not apply"),
+        ("align two.fa --out two.fa", "overwrite an input"),
+        ("msa two.fa --out two.fa", "overwrite an input"),
+        ("msa two.fa --out .", "is a folder"),
+        ("msa two.fa --out one.fa/out.fa", "cannot be written"),
+    ],
+)
+def test_refusals(folder, command, cause):
+    with pytest.raises(InputError, match=cause):
+        run(command)
+
+
+def test_cuda_without_a_gpu_is_one_message(phylocore, family):
+    result = phylocore("align", family, "--device", "cuda", env=os.environ | {"CUDA_VISIBLE_DEVICES": ""})
+    assert (result.returncode, result.stdout, result.stderr.count("\n")) == (2, "", 1)
+    assert "GPU" in result.stderr
+
+
+def test_msa_writes_its_input_with_gaps(family, tmp_path, device):
+    out = tmp_path / "out.fa"
+    result = json.loads(run(f"msa {family} --out {out} --gap-open 4 --device {device} --json").stdout)
+    assert read_fasta(out, drop_gaps=True) == read_fasta(family)
+    assert AlignIO.read(out, "fasta").get_alignment_length() == result["columns"]
+    assert (result["device"], result["ranks"]) == (device, 1)
+
+
+@pytest.mark.parametrize("ranks", [3, *(pytest.param(ranks, marks=pytest.mark.slow) for ranks in (2, 8))])
+def test_msa_is_the_same_for_any_number_of_ranks(mpirun, family, tmp_path, device, ranks):
+    run(f"msa {family} --out {tmp_path / 'alone.fa'} --device cpu")
+    result = mpirun((ranks, family, "--out", tmp_path / "shared.fa", "--device", device, "--json"))
+    assert result.returncode == 0, result.stderr
+    assert json.loads(result.stdout)["devices"] == [device] * ranks
+    assert (tmp_path / "shared.fa").read_text() == (tmp_path / "alone.fa").read_text()
+
+
+def test_a_failing_rank_ends_the_job_with_a_message(mpirun, family, tmp_path):
+    arguments = (family, "--out", tmp_path / "out.fa", "--device", "cpu")
+    result = mpirun((1, *arguments), (1, *arguments, "--matrix", "absent"))
+    assert result.returncode == 2
+    assert "Error: rank 1: the matrix 'absent'" in result.stderr
+    assert "Traceback" not in result.stderr
+    assert not (tmp_path / "out.fa").exists()

@@ -1,0 +1,90 @@
+"""Long pairs: swept by the whole device, and traced back tile by tile."""
+
+import tracemalloc
+from random import Random
+
+import numpy as np
+import pytest
+
+from phylocore.gpu.alignment import Aligner, cpu, cuda, gapped_rows, traceback
+from verif.gpu.alignment.oracle import (
+    AFFINE,
+    LINEAR,
+    SCHEMES,
+    biopython,
+    check_batch,
+    random_sequence,
+    relative,
+    rescore,
+)
+
+
+@pytest.fixture
+def make_all_pairs_long(monkeypatch):
+    def patch(grid_bytes):
+        for backend in (cpu.CpuBackend, cuda.CudaBackend):
+            monkeypatch.setattr(backend, "too_long", lambda _, cells, trace: np.ones(cells.size, bool))
+        monkeypatch.setattr(traceback, "LEAF", 256)
+        monkeypatch.setattr(traceback, "GRID_BYTES", grid_bytes)
+        monkeypatch.setattr(cpu, "TILE", 256)
+        monkeypatch.setattr(cuda, "LONGEST_CALL_CELLS", 2**20)
+
+    return patch
+
+
+@pytest.mark.parametrize("grid_bytes", [0, 2**28], ids=["nested", "flat"])
+@pytest.mark.parametrize("scheme", SCHEMES)
+def test_tiles_give_the_same_alignment_as_a_whole_matrix(device, scheme, grid_bytes, make_all_pairs_long):
+    random, scoring = Random(5), SCHEMES[scheme]
+    shapes = [
+        (1, 1),
+        (0, 300),
+        (1, 900),
+        (900, 1),
+        (255, 257),
+        (256, 512),
+        (513, 511),
+        (768, 289),
+        (1025, 31),
+    ]
+    firsts, seconds = ([random_sequence(random, shape[side], "AC") for shape in shapes] for side in (0, 1))
+    firsts += [random_sequence(random, 1700), "A" * 700]
+    seconds += [relative(random, firsts[-2]), "A" * 300]
+    whole = Aligner(scoring, "cpu").align(firsts, seconds).cigars
+    make_all_pairs_long(grid_bytes)
+    assert check_batch(Aligner(scoring, device), firsts, seconds) == whole
+
+
+@pytest.mark.gpu
+@pytest.mark.sanitize
+@pytest.mark.parametrize("scoring", [LINEAR, AFFINE])
+def test_a_small_sweep(scoring, make_all_pairs_long):
+    make_all_pairs_long(2**28)
+    check_batch(
+        Aligner(scoring, "cuda"), *([random_sequence(Random(length), length)] for length in (530, 300))
+    )
+
+
+def test_co_optimal_alignments_across_tiles_are_those_of_biopython(device, make_all_pairs_long):
+    make_all_pairs_long(0)
+    random = Random(6)
+    left, middle, right = (random_sequence(random, length) for length in (252, 255, 300))
+    a, b = f"{left}CAAAAAAAG{middle}CTTTG{right}", f"{left}CAAAAAG{middle}CTTTTTTG{right}"
+    expected = {tuple(alignment) for alignment in biopython(AFFINE).align(a, b)}
+    cigars = Aligner(AFFINE, device).co_optimal(a, b, 1000).cigars
+    assert len(cigars) == len(expected) > 20
+    assert {gapped_rows(a, b, cigar) for cigar in cigars} == expected
+
+
+@pytest.mark.slow
+def test_two_sequences_of_200_kbp_align_in_under_2_gb(device):
+    random = Random(7)
+    a = random_sequence(random, 200_000)
+    b = relative(random, a)
+    aligner = Aligner(AFFINE, device)
+    tracemalloc.start()
+    (score,), (cigar,) = aligner.align([a], [b])
+    _, peak_bytes = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak_bytes < 5e8  # the GPU holds as much again, and the interpreter and its libraries the rest
+    assert rescore(a, b, cigar, AFFINE) == score == aligner.scores([a], [b])[0]
