@@ -24,10 +24,15 @@ class Budget:
 
     def check(self) -> float:
         """The seconds left, if there are any."""
+        spent = self.report()
+        if spent >= self._seconds:
+            raise OutOfTimeError
+        return self._seconds - spent
+
+    def report(self) -> float:
+        """The seconds spent, which `on_progress` hears now and then."""
         spent = monotonic() - self._start
         if self._on_progress and spent >= self._next_report:
             self._next_report = spent + REPORT_EVERY_SECONDS
             self._on_progress(spent)
-        if spent >= self._seconds:
-            raise OutOfTimeError
-        return self._seconds - spent
+        return spent

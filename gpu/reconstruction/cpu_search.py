@@ -1,7 +1,11 @@
 """Batched pattern search on the CPU: the twin of search.cu."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
-from numba import njit, prange
+from numba import njit
+
+PATTERNS_PER_TASK = 4096
 
 
 @njit(cache=True)
@@ -25,13 +29,25 @@ def _bound(text: np.ndarray, suffixes: np.ndarray, pattern: np.ndarray, past_mat
     return low
 
 
-@njit(cache=True, parallel=True)
+@njit(cache=True, nogil=True)
+def _fill(
+    ranges: np.ndarray, text: np.ndarray, suffixes: np.ndarray, letters: np.ndarray, starts: np.ndarray
+) -> None:
+    for row in range(len(ranges)):
+        pattern = letters[starts[row] : starts[row + 1]]
+        for column in range(2):
+            ranges[row, column] = _bound(text, suffixes, pattern, column == 1)
+
+
 def find_ranges(
     text: np.ndarray, suffixes: np.ndarray, letters: np.ndarray, starts: np.ndarray
 ) -> np.ndarray:
     ranges = np.empty((len(starts) - 1, 2), np.int32)
-    for row in prange(len(ranges)):
-        pattern = letters[starts[row] : starts[row + 1]]
-        for column in range(2):
-            ranges[row, column] = _bound(text, suffixes, pattern, column == 1)
+
+    def fill_from(row: int) -> None:
+        _fill(ranges[row : row + PATTERNS_PER_TASK], text, suffixes, letters, starts[row:])
+
+    # Numba's own threads would spin against those of libdivsufsort, which brings a second OpenMP.
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(fill_from, range(0, len(ranges), PATTERNS_PER_TASK)))
     return ranges

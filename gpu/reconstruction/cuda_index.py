@@ -17,7 +17,7 @@ LETTERS_PER_THREAD = 16
 
 # Comparing is quadratic in a repeat's length, so it is cut off at about the cost of prefix doubling:
 # these many 64-bit windows in all, within these bounds for one suffix.
-COMPARING_EFFORT = 1 << 33
+COMPARING_EFFORT = 1 << 32
 LEAST_EFFORT, MOST_EFFORT = 64, 4096
 
 

@@ -100,7 +100,7 @@ def _solve(graph: Graph, case: Case, budget: Budget) -> np.ndarray | None:
         constraints=scipy.optimize.LinearConstraint(matrix, least, most),
         options={"time_limit": budget.check()},
     )
-    result = interruptibly(program, budget.check)
+    result = interruptibly(program, budget.report)
     if result.status == TIMED_OUT:
         raise OutOfTimeError
     if result.status not in (SOLVED, INFEASIBLE):

@@ -5,6 +5,7 @@
 #include "thread.cuh"
 
 constexpr int LARGEST_COMPARED_GROUP = 256;
+constexpr i64 EFFORT_ONCE_TIED = 32;  // prefix doubling must then run anyway, and is cheaper on long repeats
 
 // The 64 bits of the stream from `offset` on.
 __device__ inline u64 window(const u64* __restrict__ packed, i64 offset) {
@@ -58,7 +59,7 @@ extern "C" __global__ void make_keys(i64 length, const u64* __restrict__ packed,
 // that takes one member more than `effort` windows, is marked `tied` as a whole, and its places are void.
 extern "C" __global__ void place_by_comparing(i64 length, const u64* __restrict__ keys,
                                               const u64* __restrict__ packed, i64 bits, i64 position_bits,
-                                              i64 effort, int* suffixes, bool* tied, bool* any_tied) {
+                                              i64 effort, int* suffixes, bool* tied, volatile bool* any_tied) {
     const i64 slot = thread_number();
     if (slot >= length) return;
     const u64 key = keys[slot], position_mask = (1ull << position_bits) - 1;
@@ -75,11 +76,13 @@ extern "C" __global__ void place_by_comparing(i64 length, const u64* __restrict_
         return;
     }
 
+    if (stop - first > 1 && *any_tied) effort = EFFORT_ONCE_TIED;
     const i64 position = key & position_mask;
     i64 place = first;
     for (i64 other = first; other < stop && effort >= 0; ++other) {
         if (other == slot) continue;
-        place += sorts_before(packed, length * bits, (keys[other] & position_mask) * bits, position * bits, effort);
+        const i64 other_position = keys[other] & position_mask;
+        place += sorts_before(packed, length * bits, other_position * bits, position * bits, effort);
     }
     suffixes[place] = position;
     if (effort < 0) {
@@ -116,6 +119,7 @@ extern "C" __global__ void double_keys(i64 count, const int* __restrict__ positi
     const i64 item = thread_number();
     if (item >= count) return;
     const i64 position = positions[item];
-    const u64 following = position + depth < length ? length + ranks[position + depth] : length - 1 - position;
+    const i64 next = position + depth;
+    const u64 following = next < length ? length + ranks[next] : length - 1 - position;
     keys[item] = u64(ranks[position]) << 32 | following;
 }

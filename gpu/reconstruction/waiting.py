@@ -12,7 +12,7 @@ TICK_SECONDS = 0.1
 
 
 def interruptibly(work: Callable[[], Result], tick: Callable[[], object] = lambda: None) -> Result:
-    """Run `work` on a thread that is abandoned if Ctrl-C comes or `tick` raises."""
+    """Run `work` on a thread that is abandoned if Ctrl-C comes, and call `tick` while waiting."""
     outcome: Future[Result] = Future()
 
     def run() -> None:

@@ -5,17 +5,17 @@ from typing import Annotated
 
 import typer
 
+from phylocore.cli._alignment import Device, DeviceOption, check_output, describe
 from phylocore.cli._output import JsonOption, print_json
-from phylocore.cli._paths import check_output
 from phylocore.errors import InputError, PhylocoreError
 
 
 def command(
     a: Annotated[Path, typer.Argument(metavar="A.fa", help="The first cutting, or both pooled.")],
-    b: Annotated[Path | None, typer.Argument(metavar="[B.fa]", help="The second cutting.")] = None,
+    b: Annotated[Path | None, typer.Argument(metavar="B.fa", help="The second cutting.")] = None,
     out: Annotated[Path | None, typer.Option(metavar="OUT.fa", help="Instead of standard output.")] = None,
     budget: Annotated[float, typer.Option(metavar="SECONDS", help="How long to search.")] = 60,
-    device: Annotated[str, typer.Option(metavar="auto|cuda|cpu", help="Where to build the index.")] = "auto",
+    device: DeviceOption = Device.auto,
     as_json: JsonOption = False,
 ) -> None:
     """Rebuild a sequence from two cuttings that have no inner cut in common.
@@ -83,7 +83,7 @@ def command(
         )
     elif not out:
         sys.stdout.writelines(fasta_lines(records))
-    verdict = f"{result.status}: {result.reason} (device {result.device}, {seconds:.2f} s)"
+    verdict = f"{result.status}: {result.reason}; {seconds:.2f} s on {describe(result.device)}"
     if not records:
         raise PhylocoreError(verdict)
     console.print(verdict)

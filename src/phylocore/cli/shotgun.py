@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
+from phylocore.cli._alignment import check_output
 from phylocore.cli._output import JsonOption, print_json, print_rows
-from phylocore.cli._paths import check_output
 from phylocore.errors import InputError
 
 

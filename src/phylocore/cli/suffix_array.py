@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
+from phylocore.cli._alignment import Device, DeviceOption, check_output, describe
 from phylocore.cli._output import JsonOption, print_json, print_rows
-from phylocore.cli._paths import check_output
 from phylocore.errors import InputError
 
 PLACES_SHOWN = 10
@@ -18,7 +18,7 @@ def command(
         list[str] | None, typer.Option(metavar="PATTERN", help="Search for it. May repeat.")
     ] = None,
     patterns: Annotated[Path | None, typer.Option(metavar="FILE.fa", help="Search for each record.")] = None,
-    device: Annotated[str, typer.Option(metavar="auto|cuda|cpu", help="Where to sort and search.")] = "auto",
+    device: DeviceOption = Device.auto,
     as_json: JsonOption = False,
 ) -> None:
     """Build the suffix array of a FASTA file, and search it.
@@ -66,7 +66,8 @@ def command(
         layout = {"names": [record.name for record in records], "starts": index.starts[:-1].tolist()}
         print_json({**summary, **layout, "out": out and str(out), "seconds": seconds, "matches": matches})
         return
-    print_rows({**summary, "seconds": f"{seconds:.3f}", **({"written": out} if out else {})})
+    summary |= {"device": describe(index.device), "seconds": f"{seconds:.3f}"}
+    print_rows({**summary, "written": out} if out else summary)
     for query, rows in zip(queries, hits, strict=True):
         places = [f"{records[record].name}:{offset}" for record, offset in rows[:PLACES_SHOWN]]
         more = ["... (--json lists all)"] if len(rows) > PLACES_SHOWN else []

@@ -97,7 +97,7 @@ def test_no_answer_writes_no_sequence(run, fasta, tmp_path, budget, verdict):
     ("line", "cause"),
     [
         ("suffix-array one.fa", "give --out"),
-        ("suffix-array one.fa --out one.fa", "also an input"),
+        ("suffix-array one.fa --out one.fa", "overwrite an input"),
         ("suffix-array one.fa --find A.T", "one or more letters"),
         ("suffix-array one.fa --out x.npy --device tpu", "tpu"),
         ("shotgun two.fa --out cut", "this file has 2"),

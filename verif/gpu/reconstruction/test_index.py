@@ -1,6 +1,7 @@
 import hashlib
 import json
 import re
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -94,6 +95,13 @@ def test_search(device, sequences, patterns):
     index = SuffixIndex(sequences, device)
     assert [rows.tolist() for rows in index.locate(patterns)] == expected
     assert index.count(patterns).tolist() == [len(rows) for rows in expected]
+
+
+def test_a_large_batch_of_patterns(device):
+    text = random_text(10_000)
+    words = [text[start : start + 6] for start in range(len(text) - 5)]
+    counts = Counter(words)
+    assert SuffixIndex(text, device).count(words).tolist() == [counts[word] for word in words]
 
 
 @pytest.mark.gpu
