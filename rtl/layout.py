@@ -1,7 +1,6 @@
 """Named bit fields, described once for the hardware, the driver and the documents."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import accumulate
 
 
@@ -16,17 +15,17 @@ class Layout:
     """Fields packed upwards from bit 0."""
 
     def __init__(self, *fields: Field) -> None:
+        *lows, self.width = accumulate((field.width for field in fields), initial=0)
         self.fields = fields
-        self.width = sum(field.width for field in fields)
-
-    @cached_property
-    def placed(self) -> list[tuple[Field, int]]:
+        self.placed = list(zip(fields, lows, strict=True))
         """Each field with its lowest bit."""
-        return list(zip(self.fields, accumulate((f.width for f in self.fields), initial=0), strict=False))
+        self._lows = {field.name: low for field, low in self.placed}
+
+    def low(self, name: str) -> int:
+        return self._lows[name]
 
     def pack(self, **values: int) -> int:
-        lows = {field.name: low for field, low in self.placed}
-        return sum(int(value) << lows[name] for name, value in values.items())
+        return sum(int(value) << self._lows[name] for name, value in values.items())
 
     def unpack(self, word: int) -> dict[str, int]:
         return {field.name: word >> low & (1 << field.width) - 1 for field, low in self.placed}

@@ -12,7 +12,7 @@ ACCESS_CYCLES = 3
 """What one register write or read takes on the AXI4-Lite port, with a master that never waits."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Register:
     name: str
     address: int
@@ -39,7 +39,7 @@ IDENTITY_FIELDS = Layout(
     Field("magic", "0x5043", 16),
 )
 CONTROL_FIELDS = Layout(
-    Field("start", "Run the engine on its arguments"),
+    Field("start", "Run the engine on its arguments; refused while a fault is flagged"),
     Field("dma_in", "Take DMA_WORDS words from s_axis into the banks"),
     Field("dma_out", "Send DMA_WORDS words from the banks to m_axis"),
     Field("abort", "Stop the engine and the DMA at once"),
@@ -121,12 +121,12 @@ PAPER_ARGUMENTS = (LEFT, RIGHT, DESTINATION, MATRICES, NUM_SITES, PATTERNS, OPTI
 MATRIX_WORDS = 16
 FREQUENCY_WORDS = 4
 
-PROGRAM = Register("PROGRAM", 0xA0, "read-write", "Address of the first step")
+FIRST_STEP = Register("FIRST_STEP", 0xA0, "read-write", "Address of the first step")
 STEPS = Register("STEPS", 0xA4, "read-write", "How many steps; they are all run on each tile")
 TILES = Register("TILES", 0xA8, "read-write", "How many tiles")
 TILE_LINES = Register("TILE_LINES", 0xAC, "read-write", "Lines of three patterns that a lane has in a tile")
 WEIGHTS = Register("WEIGHTS", 0xB0, "read-write", "Address of the weights, one in each cell")
-STREAM_ARGUMENTS = (PROGRAM, STEPS, TILES, TILE_LINES, WEIGHTS)
+STREAM_ARGUMENTS = (FIRST_STEP, STEPS, TILES, TILE_LINES, WEIGHTS)
 
 
 class Source(IntEnum):

@@ -27,7 +27,7 @@ def top(c: Circuit, core: Core) -> None:
     srams = vars(c.declare(from_banks, to_banks))
 
     boss = c.instance("supervisor", supervisor(), done=c.output("irq"))
-    regs = c.instance("registers", register_file(core), **bus, control=boss.control, busy=boss.busy)
+    regs = c.instance("registers", register_file(core), **bus, **_named(boss, "control", "busy", "faulted"))
     banks = c.instance("arbiter", arbiter(core.banks), **srams, reopen=boss.begun)
     stopping = c.named("stopping", new_reset())
     c.assign(stopping, any_of(c, "reset_or_stop", c.rst, boss.stop))

@@ -1,5 +1,7 @@
 """Floating-point addition."""
 
+from myhdl import concat
+
 from phylocore.rtl.arithmetic import integer
 from phylocore.rtl.arithmetic.floating import (
     Kind,
@@ -14,7 +16,7 @@ from phylocore.rtl.arithmetic.floating import (
 from phylocore.rtl.formats import Format
 from phylocore.rtl.kit.circuit import Signal
 from phylocore.rtl.kit.pipeline import GATE, Pipeline, carry_chain, pipelined
-from phylocore.rtl.kit.wiring import any_of, bits, choose, resize, shift_up
+from phylocore.rtl.kit.wiring import any_of, bits, choose, resize, shift_up, truncate
 
 
 @pipelined
@@ -57,15 +59,19 @@ def _kind_of_sum(pipe: Pipeline, a: Kind, b: Kind, swap: Signal) -> tuple[Signal
 
 
 def _add_or_subtract(pipe: Pipeline, a: Signal, b: Signal, opposed: Signal) -> Signal:
+    """One adder does both: a - b is a + ~b + 1, and the 1 comes as a carry from an extra low bit."""
     width = len(a) + 1
-    a, b, opposed = pipe.enter(carry_chain(width), resize(pipe, a, width), resize(pipe, b, width), opposed)
-    total = pipe.wire(width)
+    a, b, opposed = pipe.enter(
+        GATE + carry_chain(width), resize(pipe, a, width), resize(pipe, b, width), opposed
+    )
+    addend, total = pipe.wires(width, width + 1)
 
     @pipe.comb
     def add_or_subtract() -> None:
-        total.next = a - b if opposed else a + b
+        addend.next = ~b if opposed else b
+        total.next = concat(a, True) + concat(addend, opposed)
 
-    return total
+    return truncate(pipe, total, 1)
 
 
 def _sign_of_sum(pipe: Pipeline, sign: Signal, opposed: Signal, nonzero: Signal) -> Signal:

@@ -68,7 +68,7 @@ def _normalise_by(pipe: Pipeline, number: Number, places: int, keep_subnormal: b
     delay = gate_tree(places + 1) + GATE * (places > 1)
     exponent, significand = pipe.enter(delay, *number)
     top, low = len(significand), len(significand) - places
-    room, shift, lowered, shifted = pipe.wires(1, 1, len(exponent), top)
+    room, shift, reduced, lowered, shifted = pipe.wires(1, 1, len(exponent), len(exponent), top)
     if keep_subnormal:
 
         @pipe.comb
@@ -81,7 +81,8 @@ def _normalise_by(pipe: Pipeline, number: Number, places: int, keep_subnormal: b
     @pipe.comb
     def shift_left() -> None:
         shift.next = room and significand[top:low] == 0
-        lowered.next = exponent - places if shift else exponent
+        reduced.next = exponent - places
+        lowered.next = reduced if shift else exponent
         shifted.next = significand << places if shift else significand
 
     return Number(lowered, shifted)
@@ -121,11 +122,12 @@ def is_tiny(pipe: Pipeline, exponent: Signal) -> Signal:
 def denormalise(pipe: Pipeline, number: Number, tiny: Signal) -> Number:
     """Shift a tiny number into subnormal form. Its top bit then clears, which marks it as one."""
     exponent, tiny = pipe.enter(carry_chain(len(number.exponent)), number.exponent, tiny)
-    shortfall = pipe.wire(len(exponent))
+    below_one, shortfall = pipe.wires(len(exponent), len(exponent))
 
     @pipe.comb
     def find_shortfall() -> None:
-        shortfall.next = 1 - exponent if tiny else 0
+        below_one.next = 1 - exponent
+        shortfall.next = below_one if tiny else 0
 
     return Number(number.exponent, shift_right_sticky(pipe, number.significand, shortfall))
 

@@ -70,12 +70,13 @@ def float_log(pipe: Pipeline, fmt: Format, fit: SignificandFit, dsp: Dsp) -> Non
 def _sign_and_size(pipe: Pipeline, total: Signal) -> tuple[Signal, Signal]:
     sign = len(total) - 1
     (total,) = pipe.enter(carry_chain(sign) + GATE, total)
-    negative, size = pipe.wires(1, sign)
+    negative, negated, size = pipe.wires(1, sign, sign)
 
     @pipe.comb
     def take_size() -> None:
         negative.next = total[sign]
-        size.next = 0 - total[sign:0] if total[sign] else total[sign:0]
+        negated.next = 0 - total[sign:0]
+        size.next = negated if total[sign] else total[sign:0]
 
     return negative, size
 

@@ -36,15 +36,21 @@ def _hold(tie: Tie) -> Iterator[None]:
     yield None
 
 
-def generators(module: Module, ports: Mapping[str, Signal]) -> Iterator[Any]:
-    """Every process in a module and beneath it, for `myhdl.Simulation`."""
+def elaborate_all(module: Module, ports: Mapping[str, Signal], path: str) -> Iterator[tuple[str, Circuit]]:
+    """A module and every instance beneath it, wired together, each with its dotted path."""
     circuit = module.elaborate(ports)
+    yield path, circuit
     for part in circuit.parts:
         if isinstance(part, Instance):
-            yield from generators(part.module, part.ports)
-        elif isinstance(part, Tie):
+            yield from elaborate_all(part.module, part.ports, f"{path}.{part.name}")
+
+
+def generators(circuit: Circuit) -> Iterator[Any]:
+    """A circuit's own processes, for `myhdl.Simulation`."""
+    for part in circuit.parts:
+        if isinstance(part, Tie):
             yield _hold(part)
-        else:
+        elif isinstance(part, Process):
             yield _generator(circuit, part)
 
 

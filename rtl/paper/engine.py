@@ -144,7 +144,7 @@ def _output_buffer(c: Circuit, start: Signal, node: Ports, pattern: Signal) -> S
 def _request(c: Circuit, io: Ports, control: Ports) -> None:
     writing = c.delayed(control.read_buffer, READ_LATENCY, reset=True)
     index = resize(c, choose(c, "offset", writing, c.delayed(control.index, READ_LATENCY), control.index), 32)
-    low_base, high_base, every, table = c.wires(32, 32, 1, 1)
+    low_base, high_base, every, tables = c.wires(32, 32, 1, 1)
 
     @c.comb
     def pick_bases() -> None:
@@ -163,9 +163,9 @@ def _request(c: Circuit, io: Ports, control: Ports) -> None:
     @c.comb
     def request() -> None:
         every.next = writing or io.phase_compute
-        table.next = every or control.read_matrix or control.read_frequency
+        tables.next = every or control.read_matrix or control.read_frequency
         weight.next = every or control.read_weight
-        io.request_banks.next = concat(every, every, weight, every, every, table)
+        io.request_banks.next = concat(every, every, weight, every, every, tables)
         io.request_write.next = writing
         io.request_low_address.next = low_base + index
         io.request_high_address.next = high_base + index

@@ -3,7 +3,7 @@
 from phylocore.rtl.cores import Core
 from phylocore.rtl.kit.circuit import Circuit, Ports, Signal, module
 from phylocore.rtl.kit.wiring import all_of, any_of, bits, elements, equals, invert, resize, select, zeros
-from phylocore.rtl.registers import CONTROL, FLAGS, Register, constants, register_map
+from phylocore.rtl.registers import CONTROL, FAULTS, FLAGS, Register, constants, register_map
 from phylocore.rtl.shell.axi_lite import AXIL_INPUTS, AXIL_OUTPUTS, INDEX_BITS, axi_lite
 
 
@@ -53,6 +53,7 @@ def _writable(c: Circuit, register: Register, bus: Ports, written: Signal) -> Si
         def set_and_clear() -> None:
             value.next = raised | (value & ~data) if written else raised | value
 
+        c.expose("faulted", any_of(c, "any_fault", bits(c, "faults", value, 0, len(FAULTS))))
         return value
 
     c.expose(name, value)

@@ -7,10 +7,13 @@ from phylocore.rtl.registers import CONTROL_FIELDS, COUNTERS
 
 @module
 def supervisor(c: Circuit) -> None:
-    """Passes a lone command on when nothing is running, stops work after a fault, and raises `done`."""
+    """Passes a lone command on when nothing is running, stops work after a fault, and raises `done`.
+
+    The engine does not start while a fault is flagged: after a broken DMA its program could be anything.
+    """
     control = fields(c, c.input("control", CONTROL_FIELDS.width), CONTROL_FIELDS)
     io = c.declare(
-        dict.fromkeys(["engine_busy", "dma_busy", "fault"], 1),
+        dict.fromkeys(["engine_busy", "dma_busy", "fault", "faulted"], 1),
         dict.fromkeys(["run", "receive", "send", "begun", "rejected", "stop", "busy", "done", "clear"], 1),
     )
     asked, several, pending = c.wires(1, 1, 1)
@@ -22,7 +25,7 @@ def supervisor(c: Circuit) -> None:
             control.dma_out and (control.start or control.dma_in)
         )
         io.busy.next = io.engine_busy or io.dma_busy or io.stop
-        io.begun.next = asked and not (several or io.busy)
+        io.begun.next = asked and not (several or io.busy or (control.start and io.faulted))
         io.rejected.next = asked and not io.begun
         io.run.next = io.begun and control.start
         io.receive.next = io.begun and control.dma_in

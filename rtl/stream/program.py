@@ -1,5 +1,7 @@
 """Walking the program once for each tile, and decoding its steps."""
 
+from myhdl import concat
+
 from phylocore.rtl.cores import STACK_LEVELS, StreamCore
 from phylocore.rtl.kit.circuit import Circuit, module
 from phylocore.rtl.kit.wiring import fields, resize, shift_up
@@ -12,7 +14,7 @@ def walker(c: Circuit, core: StreamCore) -> None:
     """Says where the next step and its tile lie, while there are `more`. Moves on at each `advance`."""
     width = line_bits(core)
     io = c.declare(
-        {"start": 1, "advance": 1, "program": 32, "steps": 32, "tiles": 32, "lines": width},
+        {"start": 1, "advance": 1, "first_step": 32, "steps": 32, "tiles": 32, "lines": width},
         {"more": 1, "tile_ends": 1, "address": 32, "vector_offset": 32, "tip_offset": 32, "tip_lines": width},
     )
     lane_bits = core.lanes.bit_length() - 1
@@ -28,7 +30,7 @@ def walker(c: Circuit, core: StreamCore) -> None:
         last_tile.next = tiles_left == 1
         if io.start or (io.advance and io.tile_ends):
             steps_left.next = io.steps
-            io.address.next = io.program
+            io.address.next = io.first_step
         elif io.advance:
             steps_left.next = steps_left - 1
             io.address.next = io.address + STEP_LINES
@@ -64,7 +66,7 @@ def decoder(c: Circuit) -> None:
     height, popped, has_previous, pops, unknown, misplaced = c.wires(
         LEVEL_BITS + 1, LEVEL_BITS + 1, 1, 1, 1, 1
     )
-    CHIP = c.constant(Source.CHIP, 2)
+    CHIP, ZEROS = c.constant(Source.CHIP, 2), c.constant(0, LEVEL_BITS)
 
     @c.seq_no_reset
     def follow() -> None:
@@ -83,7 +85,7 @@ def decoder(c: Circuit) -> None:
     @c.comb
     def check() -> None:
         pops.next = io.left_source == CHIP
-        popped.next = height - 1 if pops else height
+        popped.next = height - concat(ZEROS, pops)
         io.level.next = popped[LEVEL_BITS:0]
         unknown.next = options.reserved != 0 or io.left_source > CHIP or io.right_source > CHIP
         misplaced.next = io.push or (io.store and not io.last) if io.root else io.last

@@ -21,7 +21,7 @@ def rows(c: Circuit, core: StreamCore) -> None:
     waits = timing(core)
     width = (core.tile + waits.total_drain).bit_length()
     lines = resize(c, io.lines, width)
-    last_row, plain_wait, site_wait, wait, had_step = c.wires(width, width, width, width, 1)
+    last_row, plain_wait, site_wait, cycles_left, had_step = c.wires(width, width, width, width, 1)
     row, last_column = resize(c, io.row, width), CELLS_PER_LINE - 1
     turnaround, site_drain, total_drain = waits.turnaround - 1, waits.site_drain, waits.total_drain - 1
 
@@ -47,14 +47,14 @@ def rows(c: Circuit, core: StreamCore) -> None:
             io.valid.next = io.has_step
             had_step.next = io.has_step
             if io.has_step:
-                wait.next = site_wait if io.stores_sites else plain_wait
+                cycles_left.next = site_wait if io.stores_sites else plain_wait
             elif had_step:
-                wait.next = total_drain
+                cycles_left.next = total_drain
         else:
             io.valid.next = io.valid and row != last_row
             if not io.spent:
-                wait.next = wait - 1
+                cycles_left.next = cycles_left - 1
 
     @c.comb
     def find_spent() -> None:
-        io.spent.next = wait == 0
+        io.spent.next = cycles_left == 0

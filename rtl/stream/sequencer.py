@@ -38,7 +38,7 @@ def sequencer(c: Circuit, core: StreamCore) -> None:
     )
     lines = bits(c, "lines", io.tile_lines, 0, width)
     begin, advance = c.wire(1, "begins"), c.wire(1, "advance")
-    arguments = {"program": io.program, "steps": io.steps, "tiles": io.tiles}
+    arguments = {"first_step": io.first_step, "steps": io.steps, "tiles": io.tiles}
     walk = c.instance("walker", walker(core), start=begin, advance=advance, lines=lines, **arguments)
     step = c.instance(
         "decoder",

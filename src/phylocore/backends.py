@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from phylocore.errors import InputError
-from phylocore.host.card.device import Device
+from phylocore.host.card import Device, driver_for
 from phylocore.host.card.settings import Card, read_card
 from phylocore.host.engine import Engine
 from phylocore.host.guard import Guard
@@ -90,8 +90,6 @@ class Backend:
             from phylocore.sim.model import model_engine
 
             return model_engine(self.core, self.card)
-        from phylocore.host.card import driver_for
-
         return driver_for(self.core, self._device(self.core))
 
     def _device(self, core: Core) -> Device:
