@@ -1,0 +1,70 @@
+"""The checkpoint file: JSON, with a format version and a checksum."""
+
+import json
+import os
+from dataclasses import asdict, dataclass
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+from phylocore.errors import InputError
+from phylocore.files import digest, replacing
+from phylocore.host.alignment import Alignment
+from phylocore.host.mcmc.cards import Work
+from phylocore.host.mcmc.chain import SavedChain
+from phylocore.host.mcmc.growing_file import Mark
+from phylocore.host.mcmc.sampler import SavedSampler
+from phylocore.host.mcmc.settings import Settings
+
+FORMAT, VERSION = "phylocore mcmc checkpoint", 1
+
+
+@dataclass
+class Checkpoint:
+    settings: Settings
+    alignment: str
+    """Its `fingerprint`."""
+    engine: dict[str, Any]
+    """Whatever must stay the same for the likelihoods and cycles to."""
+    sampler: SavedSampler
+    marks: dict[str, Mark]
+    """How far each sample file had got, by the end of its name."""
+
+
+def fingerprint(alignment: Alignment) -> str:
+    return digest(*alignment.names, sha256(alignment.states.tobytes()).hexdigest())
+
+
+def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
+    content = asdict(checkpoint)
+    whole = {"format": FORMAT, "version": VERSION, "checksum": _checksum(content), "content": content}
+    with replacing(path) as scratch, scratch.open("w") as file:
+        file.write(json.dumps(whole, separators=(",", ":")) + "\n")
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def read_checkpoint(path: Path) -> Checkpoint:
+    try:
+        whole = json.loads(path.read_bytes())
+    except ValueError:
+        whole = None
+    if not isinstance(whole, dict) or whole.get("format") != FORMAT:
+        raise InputError(f"{path}: not a phylocore checkpoint, or one that is cut short")
+    if (version := whole.get("version")) != VERSION:
+        raise InputError(f"{path}: its format is version {version}, and this phylocore reads {VERSION}")
+    content = whole.get("content")
+    if content is None or whole.get("checksum") != _checksum(content):
+        raise InputError(f"{path}: the checkpoint is damaged")
+    sampler = content["sampler"]
+    sampler |= {
+        "chains": [SavedChain(**chain) for chain in sampler["chains"]],
+        "work": Work(**sampler["work"]),
+    }
+    marks = {ending: Mark(*mark) for ending, mark in content["marks"].items()}
+    settings = Settings(**content["settings"])
+    return Checkpoint(settings, content["alignment"], content["engine"], SavedSampler(**sampler), marks)
+
+
+def _checksum(content: object) -> str:
+    return digest(json.dumps(content, sort_keys=True))

@@ -1,0 +1,113 @@
+"""Moves on a clock tree. Each works in place and returns its log Hastings ratio, with the Jacobian.
+
+A move may leave a node older than its parent: the prior then rejects it.
+"""
+
+import math
+
+from numba import njit
+
+from phylocore.host.mcmc.links import NONE, Links, column_of, count_taxa
+from phylocore.host.mcmc.parsimony import Guide, choose_place, regraft_costs
+from phylocore.host.mcmc.randomness import Stream, below, jump, uniform
+from phylocore.host.transition import Floats
+
+
+@njit(cache=True)
+def _pick_below_root(links: Links, stream: Stream) -> int:
+    taxa = count_taxa(links)
+    return taxa + below(taxa - 2, stream)
+
+
+@njit(cache=True)
+def _room(links: Links, ages: Floats, node: int) -> tuple[float, float]:
+    """The youngest that a node may be, and how much older."""
+    youngest = max(ages[links[node, 1]], ages[links[node, 2]])
+    return youngest, ages[links[node, 0]] - youngest
+
+
+@njit(cache=True)
+def _sibling(links: Links, node: int) -> int:
+    parent = links[node, 0]
+    return links[parent, 1] + links[parent, 2] - node
+
+
+@njit(cache=True)
+def _adopt(links: Links, parent: int, old: int, new: int) -> None:
+    links[parent, 1 if links[parent, 1] == old else 2], links[new, 0] = new, parent
+
+
+@njit(cache=True)
+def _redraw_age(links: Links, ages: Floats, node: int, old_room: float, stream: Stream) -> float:
+    youngest, room = _room(links, ages, node)
+    ages[node] = youngest + room * uniform(stream)
+    return math.log(room / old_room)
+
+
+@njit(cache=True, error_model="numpy")
+def slide_age(links: Links, ages: Floats, step: float, stream: Stream) -> float:
+    """Jump in the square root of an age: on that scale, old and young nodes are about equally certain."""
+    taxa = count_taxa(links)
+    node = taxa + below(taxa - 1, stream)
+    ratio = abs(1 + jump(step, stream) / math.sqrt(ages[node]))
+    ages[node] *= ratio * ratio
+    return math.log(ratio)
+
+
+@njit(cache=True)
+def slide_node(links: Links, ages: Floats, step: float, stream: Stream) -> float:
+    """Jump in the log-odds of a node's place between its older child and its parent."""
+    node = _pick_below_root(links, stream)
+    youngest, room = _room(links, ages, node)
+    share, change = (ages[node] - youngest) / room, jump(step, stream)
+    total = share * math.exp(change) + 1 - share
+    ages[node] = youngest + room * share * math.exp(change) / total
+    return change - 2 * math.log(total)
+
+
+@njit(cache=True)
+def scale_tree(links: Links, ages: Floats, step: float, stream: Stream) -> float:
+    change = jump(step, stream)
+    for node in range(len(ages)):
+        ages[node] *= math.exp(change)
+    return (count_taxa(links) - 1) * change
+
+
+@njit(cache=True)
+def nni(keeps_age: bool, links: Links, ages: Floats, step: float, stream: Stream) -> float:
+    """Exchange one of a node's children with its sibling."""
+    node = _pick_below_root(links, stream)
+    old_room = _room(links, ages, node)[1]
+    parent, sibling, child = (
+        links[node, 0],
+        _sibling(links, node),
+        links[node, 1 + below(2, stream)],
+    )
+    _adopt(links, parent, sibling, child)
+    _adopt(links, node, child, sibling)
+    return 0.0 if keeps_age else _redraw_age(links, ages, node, old_room, stream)
+
+
+@njit(cache=True)
+def parsimony_spr(
+    guide: Guide, keeps_age: bool, links: Links, ages: Floats, step: float, stream: Stream
+) -> float:
+    """Move a node, with one of its children, to another branch that is old enough."""
+    joint = _pick_below_root(links, stream)
+    subtree = links[joint, 1 + below(2, stream)]
+    costs, back, present = regraft_costs(guide, links, joint, subtree)
+    for end in range(len(costs)):
+        if end != present and costs[end] < math.inf:
+            younger, older = min(ages[end], ages[back[end]]), max(ages[end], ages[back[end]])
+            if not (younger < ages[joint] < older if keeps_age else ages[subtree] < older):
+                costs[end] = math.inf
+    end, log_ratio = choose_place(costs, present, stream)
+    if end == NONE:
+        return -math.inf
+
+    lower, upper = (end, back[end]) if column_of(links, end, back[end]) == 0 else (back[end], end)
+    old_room, sibling = _room(links, ages, joint)[1], _sibling(links, subtree)
+    _adopt(links, links[joint, 0], joint, sibling)
+    _adopt(links, upper, lower, joint)
+    _adopt(links, joint, sibling, lower)
+    return log_ratio + (0.0 if keeps_age else _redraw_age(links, ages, joint, old_room, stream))

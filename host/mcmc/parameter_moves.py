@@ -1,0 +1,69 @@
+"""Moves on a model's values. Each changes them in place and returns its log Hastings ratio.
+
+All jump in log-ratios. Between those and shares that sum to 1, the Jacobian is the product of the shares.
+"""
+
+import math
+
+import numpy as np
+from numba import njit
+
+from phylocore.host.mcmc.parameters import FIRST_FREQUENCY, INVARIANT, SHAPE
+from phylocore.host.mcmc.randomness import Stream, jump
+from phylocore.host.transition import Floats
+
+_LEAST = 1e-6
+"""Shares stay above this, and kappa and the gamma shape between this and its inverse."""
+
+
+@njit(cache=True)
+def _scale_shares(shares: Floats, chosen: int, log_factor: float) -> float:
+    """Multiply the shares whose bits are set in `chosen`, and bring the sum back to 1."""
+    log_ratio = total = 0.0
+    for place in range(len(shares)):
+        if chosen >> place & 1:
+            shares[place] *= math.exp(log_factor)
+            log_ratio += log_factor
+        total += shares[place]
+    for place in range(len(shares)):
+        shares[place] /= total
+        log_ratio -= math.log(total) if shares[place] >= _LEAST else math.inf
+    return log_ratio
+
+
+@njit(cache=True)
+def scale_rates(chosen: int, values: Floats, step: float, stream: Stream) -> float:
+    return _scale_shares(values[:FIRST_FREQUENCY], chosen, jump(step, stream))
+
+
+@njit(cache=True)
+def scale_frequency(base: int, opposed_rates: int, values: Floats, step: float, stream: Stream) -> float:
+    """The data fix a rate times its two frequencies better than the rate, so those rates move back."""
+    change = jump(step, stream)
+    log_ratio = _scale_shares(values[FIRST_FREQUENCY:SHAPE], 1 << base, change)
+    if opposed_rates:
+        log_ratio += _scale_shares(values[:FIRST_FREQUENCY], opposed_rates, -change)
+    return log_ratio
+
+
+@njit(cache=True)
+def scale_kappa(values: Floats, step: float, stream: Stream) -> float:
+    old, change = values[1], jump(step, stream)
+    new = values[1] = values[4] = old * math.exp(change)
+    return change - 2 * math.log((1 + new) / (1 + old)) if _LEAST <= new <= 1 / _LEAST else -math.inf
+
+
+@njit(cache=True)
+def scale_shape(values: Floats, step: float, stream: Stream) -> float:
+    change = jump(step, stream)
+    values[SHAPE] *= math.exp(change)
+    return change if _LEAST <= values[SHAPE] <= 1 / _LEAST else -math.inf
+
+
+@njit(cache=True)
+def scale_invariant(values: Floats, step: float, stream: Stream) -> float:
+    shares = np.empty(2)
+    shares[0], shares[1] = values[INVARIANT], 1 - values[INVARIANT]
+    log_ratio = _scale_shares(shares, 1, jump(step, stream))
+    values[INVARIANT] = shares[0]
+    return log_ratio

@@ -1,0 +1,98 @@
+"""What an analysis is asked to do."""
+
+import math
+import secrets
+from dataclasses import dataclass, fields, replace
+
+from phylocore.errors import InputError
+from phylocore.host.substitution import parse_model
+
+MOST_CHAINS = 1024
+BRANCH_RATES = {"gammadir": 0.1, "exponential": 10.0}
+"""The priors on the branches of an unrooted tree, and MrBayes's default rate for each."""
+
+_LONGEST_TUNING = 100_000
+_LONGEST_TUNING_IF_STOPPING = 10_000
+_FREE_ON_RESUME = ("generations", "stop_at", "burn_in")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Each field is the option of `phylocore mcmc` with the same name. A bad one raises InputError."""
+
+    model: str = "GTR+G4"
+    generations: int = 1_000_000
+    runs: int = 2
+    chains: int = 4
+    seed: int | None = None
+    clock: bool = False
+    branch_prior: str | None = None
+    branch_rate: float | None = None
+    outgroup: str | None = None
+    sample_every: int = 500
+    burn_in: float = 0.25
+    tune: int | None = None
+    heat: float = 0.1
+    stop_at: float | None = None
+    cards: int = 1
+    prior_only: bool = False
+
+    def __post_init__(self) -> None:
+        parse_model(self.model)
+        for name in ("generations", "runs", "chains", "sample_every", "cards"):
+            self._require(name, getattr(self, name) >= 1, "at least 1")
+        if self.all_chains > MOST_CHAINS:
+            raise InputError(f"--runs times --chains is {self.all_chains}, over the limit of {MOST_CHAINS}")
+        self._require("cards", self.cards <= self.all_chains, f"at most one a chain ({self.all_chains})")
+        self._require("seed", self.seed is None or self.seed >= 0, "at least 0")
+        self._require("burn_in", 0 <= self.burn_in < 1, "a share from 0 to below 1")
+        self._require("heat", 0 <= self.heat < math.inf, "at least 0")
+        self._require("branch_prior", self.branch_prior in (None, *BRANCH_RATES), " or ".join(BRANCH_RATES))
+        self._require("branch_rate", self.branch_rate is None or 0 < self.branch_rate <= 1e6, "in (0, 1e6]")
+        self._require("stop_at", self.stop_at is None or 0 < self.stop_at < 1, "above 0 and below 1")
+        burn_in = self.first_kept(self.generations)
+        self._require("tune", 0 <= (self.tune or 0) <= burn_in, f"from 0 to the burn-in's length ({burn_in})")
+        if self.stop_at is not None and self.runs < 2:
+            raise InputError("--stop-at compares runs, so it needs --runs 2 or more")
+        if self.prior_only and self.cards > 1:
+            raise InputError("--cards does not apply to --prior-only, which computes no likelihood")
+        for name in ("branch_prior", "branch_rate", "outgroup"):
+            if self.clock and getattr(self, name) is not None:
+                raise InputError(f"{_option(name)} is for unrooted trees, and does not apply to --clock")
+
+    @property
+    def all_chains(self) -> int:
+        return self.runs * self.chains
+
+    def first_kept(self, generations: int) -> int:
+        """The generation at which the burn-in of a run of this length ends."""
+        return math.ceil(self.burn_in * generations)
+
+    def resolved(self) -> "Settings":
+        """With a value for each default that depends on the other settings, and a seed."""
+        longest_tuning = _LONGEST_TUNING_IF_STOPPING if self.stop_at else _LONGEST_TUNING
+        branch_prior = None if self.clock else self.branch_prior or "gammadir"
+        return replace(
+            self,
+            seed=secrets.randbits(32) if self.seed is None else self.seed,
+            tune=min(self.first_kept(self.generations), longest_tuning) if self.tune is None else self.tune,
+            branch_prior=branch_prior,
+            branch_rate=self.branch_rate or BRANCH_RATES.get(branch_prior or ""),
+        )
+
+    def continuing(self, saved: "Settings") -> "Settings":
+        """The saved settings, with the changes that cannot alter a sample. Any other is refused."""
+        for name in (field.name for field in fields(self) if field.name not in _FREE_ON_RESUME):
+            given, kept = getattr(self, name), getattr(saved, name)
+            is_same = parse_model(given) == parse_model(kept) if name == "model" else given in (None, kept)
+            if not is_same:
+                raise InputError(f"cannot resume with {_option(name)} {given}: the run was begun with {kept}")
+        return replace(saved, **{name: getattr(self, name) for name in _FREE_ON_RESUME})
+
+    def _require(self, name: str, is_valid: bool, expected: str) -> None:
+        if not is_valid:
+            raise InputError(f"{_option(name)} must be {expected}, not {getattr(self, name)}")
+
+
+def _option(name: str) -> str:
+    return "--" + name.replace("_", "-")
