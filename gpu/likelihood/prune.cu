@@ -1,0 +1,213 @@
+// Felsenstein's pruning over a whole list of steps (see plan.py), then the root, in one launch.
+//
+// A block takes a tile of patterns, with one warp for each rate category. A thread reads back only what
+// it wrote itself, so nothing waits for another thread until the categories are mixed at the root.
+
+#ifndef CATEGORIES
+#define CATEGORIES 4
+#endif
+#ifndef DEPTH
+#define DEPTH 2  // patterns a thread, which share each load of a matrix
+#endif
+
+constexpr int WARP = 32;
+constexpr int TILE = WARP * DEPTH;
+constexpr int IN_REGISTERS = -1;
+constexpr int NO_EXPONENT = -2147483647;
+constexpr double LN_2 = 0.6931471805599453;
+
+// Flushed terms add up to less than 2^-122, which a value above this does not feel.
+constexpr float LEAST_TRUSTED = 0x1p-96f;
+
+struct Matrix {
+    float4 rows[4];
+};
+
+struct alignas(16) Head {
+    int destination, left, right, unsafe_categories;
+};
+
+struct Step {
+    Head head;
+    Matrix matrices[CATEGORIES][2];
+};
+
+struct Mixture {
+    double frequencies[4], invariant, category_weights[11];
+};
+
+// Stands for values * 2^exponent. The largest value is in [1, 2), unless all are zero.
+struct Vector {
+    float4 values;
+    int exponent;
+};
+
+__device__ Vector tip_vector(int set) {
+    return {{set & 1 ? 1.f : 0.f, set & 2 ? 1.f : 0.f, set & 4 ? 1.f : 0.f, set & 8 ? 1.f : 0.f}, 0};
+}
+
+__device__ void prefetch(const void* address) { asm volatile("prefetch.global.L1 [%0];" ::"l"(address)); }
+
+// One thread's view of the tips and the slots.
+struct Slots {
+    const unsigned char* tips;  // [taxon, pattern]
+    float4* values;             // [inner slot, category, pattern]
+    int* exponents;
+    int taxa;
+    size_t width;
+
+    __device__ void read(int slot, Vector (&out)[DEPTH]) const {
+        if (slot < taxa) {
+#pragma unroll
+            for (int k = 0; k < DEPTH; ++k) out[k] = tip_vector(__ldg(tips + slot * width + k * WARP));
+            return;
+        }
+        const size_t at = (slot - taxa) * width * CATEGORIES;
+#pragma unroll
+        for (int k = 0; k < DEPTH; ++k)
+            out[k] = {__ldcg(values + at + k * WARP), __ldcg(exponents + at + k * WARP)};
+    }
+
+    __device__ void prefetch_if_tip(int slot) const {
+        if (0 <= slot && slot < taxa) prefetch(tips + slot * width + threadIdx.x * (DEPTH - 1));
+    }
+
+    __device__ void write(int slot, const Vector (&in)[DEPTH]) const {
+        const size_t at = (slot - taxa) * width * CATEGORIES;
+#pragma unroll
+        for (int k = 0; k < DEPTH; ++k) {
+            __stcg(values + at + k * WARP, in[k].values);
+            __stcg(exponents + at + k * WARP, in[k].exponent);
+        }
+    }
+};
+
+// The roundings are spelled out, so that the bits are the same wherever the compiler inlines this.
+__device__ float dot(float4 a, float4 b) {
+    return fmaf(a.w, b.w, fmaf(a.z, b.z, fmaf(a.y, b.y, __fmul_rn(a.x, b.x))));
+}
+
+__device__ float4 times(const Matrix& matrix, float4 values) {
+    const float4* rows = matrix.rows;
+    return {dot(rows[0], values), dot(rows[1], values), dot(rows[2], values), dot(rows[3], values)};
+}
+
+__device__ Vector rescaled(float4 v, int exponent) {
+    const int biased = __float_as_int(fmaxf(fmaxf(v.x, v.y), fmaxf(v.z, v.w))) >> 23;
+    const float scale = __int_as_float((254 - biased) << 23);
+    return {{v.x * scale, v.y * scale, v.z * scale, v.w * scale}, exponent + biased - 127};
+}
+
+__device__ int bases_from(float least, float4 v) {
+    return (v.x >= least) | (v.y >= least) << 1 | (v.z >= least) << 2 | (v.w >= least) << 3;
+}
+
+// The parent's bases that are not exactly impossible, given one child.
+__device__ int possible_bases(const Matrix& matrix, float4 child) {
+    constexpr float LEAST_NORMAL = 0x1p-126f;
+    int possible = 0;
+#pragma unroll
+    for (int base = 0; base < 4; ++base)
+        if (bases_from(LEAST_NORMAL, matrix.rows[base]) & bases_from(LEAST_NORMAL, child))
+            possible |= 1 << base;
+    return possible;
+}
+
+// Runs one step, and leaves its result in `node`. Returns a bit for each pattern that lost a value.
+__device__ int run_step(const Head head, const Matrix* matrices, const Slots& slots, Vector (&node)[DEPTH]) {
+    Vector right[DEPTH];
+    slots.read(head.right, right);
+    if (head.left != IN_REGISTERS) slots.read(head.left, node);
+    const Matrix to_left = matrices[0], to_right = matrices[1];
+    int lost = 0;
+#pragma unroll
+    for (int k = 0; k < DEPTH; ++k) {
+        const float4 a = times(to_left, node[k].values), b = times(to_right, right[k].values);
+        const float4 product = {a.x * b.x, a.y * b.y, a.z * b.z, a.w * b.w};
+        if (head.unsafe_categories >> threadIdx.y & 1) {
+            const int possible =
+                possible_bases(to_left, node[k].values) & possible_bases(to_right, right[k].values);
+            if (possible & ~bases_from(LEAST_TRUSTED, product)) lost |= 1 << k;
+        }
+        node[k] = {product, node[k].exponent + right[k].exponent};
+    }
+    return lost;
+}
+
+// The log-likelihood of one site, from each category's weighted likelihood and exponent.
+__device__ double mix(const double (&likelihoods)[CATEGORIES], const int (&exponents)[CATEGORIES],
+                      double constant) {
+    int top = NO_EXPONENT;
+    for (int category = 0; category < CATEGORIES; ++category)
+        if (likelihoods[category] > 0) top = max(top, exponents[category]);
+    if (top == NO_EXPONENT) return log(constant);
+    double sum = 0;
+    for (int category = 0; category < CATEGORIES; ++category)
+        sum += ldexp(likelihoods[category], exponents[category] - top);
+    const double varying = log(sum) + top * LN_2;
+    if (constant == 0) return varying;
+    const double invariant = log(constant);
+    return fmax(varying, invariant) + log1p(exp(-fabs(varying - invariant)));
+}
+
+__device__ double weigh(const double (&frequencies)[4], float4 v) {
+    return frequencies[0] * v.x + frequencies[1] * v.y + frequencies[2] * v.z + frequencies[3] * v.w;
+}
+
+// Arrays by pattern are padded to whole tiles. `by_pattern` may be null.
+extern "C" __global__ void __launch_bounds__(WARP* CATEGORIES)
+    prune(const Mixture* __restrict__ mixture, const Step* __restrict__ steps, int count, int taxa,
+          const unsigned char* __restrict__ tips, const unsigned char* __restrict__ shared_states,
+          const double* __restrict__ weights, float4* values, int* exponents, double* __restrict__ tile_sums,
+          double* __restrict__ by_pattern, int* __restrict__ underflowed) {
+    __shared__ double root_likelihoods[TILE][CATEGORIES];
+    __shared__ int root_exponents[TILE][CATEGORIES];
+    const int category = threadIdx.y;
+    const size_t width = size_t(gridDim.x) * TILE, first = size_t(blockIdx.x) * TILE + threadIdx.x;
+    const size_t column = category * width + first;
+    const Slots slots = {tips + first, values + column, exponents + column, taxa, width};
+
+    Vector node[DEPTH] = {};
+    int lost = 0;
+    Head head = steps[0].head;
+    for (int step = 0; step < count - 1; ++step) {
+        // Steps depend on each other, so the wait for the next one's inputs must overlap this one.
+        const Head next = steps[step + 1].head;
+        slots.prefetch_if_tip(next.right);
+        slots.prefetch_if_tip(next.left);
+        prefetch(reinterpret_cast<const float*>(steps[step + 1].matrices[category]) + threadIdx.x);
+        lost |= run_step(head, steps[step].matrices[category], slots, node);
+#pragma unroll
+        for (int k = 0; k < DEPTH; ++k) node[k] = rescaled(node[k].values, node[k].exponent);
+        if (head.destination != IN_REGISTERS) slots.write(head.destination, node);
+        head = next;
+    }
+
+    // The root's values are only summed, so losing one matters only where the sum is as small.
+    const int lost_at_root = run_step(head, steps[count - 1].matrices[category], slots, node);
+#pragma unroll
+    for (int k = 0; k < DEPTH; ++k) {
+        const double likelihood = weigh(mixture->frequencies, node[k].values);
+        if (likelihood < LEAST_TRUSTED) lost |= lost_at_root & 1 << k;
+        root_likelihoods[k * WARP + threadIdx.x][category] = likelihood * mixture->category_weights[category];
+        root_exponents[k * WARP + threadIdx.x][category] = node[k].exponent;
+    }
+    if (lost) *underflowed = 1;
+    __syncthreads();
+    if (category != 0) return;
+
+    double sum = 0;
+    for (int k = 0; k < DEPTH; ++k) {
+        const size_t pattern = first + k * WARP;
+        double constant = 0;
+        for (int base = 0; base < 4; ++base)
+            if (shared_states[pattern] >> base & 1) constant += mixture->frequencies[base];
+        const int place = k * WARP + threadIdx.x;
+        constant *= mixture->invariant;
+        const double site = mix(root_likelihoods[place], root_exponents[place], constant);
+        if (by_pattern) by_pattern[pattern] = site;
+        if (weights[pattern] != 0) sum += weights[pattern] * site;  // an impossible site of weight 0 adds 0
+    }
+    for (int distance = WARP / 2; distance; distance /= 2) sum += __shfl_down_sync(~0u, sum, distance);
+    if (threadIdx.x == 0) tile_sums[blockIdx.x] = sum;
+}
