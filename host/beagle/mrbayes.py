@@ -1,0 +1,78 @@
+"""Runs the installed MrBayes on engines, and stops it where it would compute on the CPU instead."""
+
+import os
+import re
+import shutil
+import signal
+import socket
+import subprocess
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from phylocore.errors import InputError, MissingToolError, PhylocoreError
+from phylocore.host.beagle.library import start_client
+from phylocore.host.beagle.server import Server, Work
+from phylocore.host.beagle.transcript import Transcript
+from phylocore.host.guard import Guard
+
+_READABLE_PATH = re.compile(r"[ !#-~]{1,99}")
+"""What MrBayes can take between double quotes."""
+
+
+def run_mrbayes(nexus: Path, open_engine: Callable[[], Guard], show: Callable[[str], object]) -> Work:
+    """Execute a NEXUS file as `mb FILE` would. `show` gets each line that MrBayes prints."""
+    command = [_find_mb(), _quoted(nexus)]
+    transcript = Transcript()
+    ours, theirs = socket.socketpair()
+    with ours, theirs, start_client(command, theirs) as process, ThreadPoolExecutor(1) as thread:
+        try:
+            theirs.close()
+            following = thread.submit(_follow, process, transcript, show)
+            work = Server(open_engine).serve(ours)
+            following.result()
+            status = process.wait()
+        except InputError as error:
+            raise InputError(f"{nexus}: {error}") from None
+        finally:
+            process.kill()
+    if status < 0:
+        raise PhylocoreError(f"{nexus}: MrBayes was ended by a signal: {signal.strsignal(-status)}")
+    if status or transcript.complaint:
+        raise InputError(f"{nexus}: MrBayes failed: {transcript.complaint or transcript.last_lines}")
+    if not work.instances:
+        raise InputError(f"{nexus}: nothing ran on the accelerator: no mcmc or ss command used BEAGLE")
+    if not transcript.names_beagle:
+        raise InputError(f"{nexus}: redirect=yes hides whether MrBayes computed a partition on the CPU")
+    return work
+
+
+def _find_mb() -> str:
+    program = shutil.which("mb")
+    if program is None:
+        raise MissingToolError("MrBayes (mb) is not on the PATH: on Debian, apt install mrbayes")
+    return program
+
+
+def _quoted(nexus: Path) -> str:
+    """MrBayes parses its argument as part of a command."""
+    nexus.open("rb").close()  # names a file that is missing, or is a folder
+    for spelling in str(nexus), os.path.relpath(nexus):
+        if _READABLE_PATH.fullmatch(spelling):
+            return f'"{spelling}"'
+    raise InputError(
+        f"{nexus}: MrBayes takes a path of up to 99 ASCII characters with no double quote:"
+        " run from the file's folder, or rename it"
+    )
+
+
+def _follow(process: subprocess.Popen[bytes], transcript: Transcript, show: Callable[[str], object]) -> None:
+    assert process.stdout is not None
+    try:
+        for raw in process.stdout:
+            line = raw.decode(errors="replace").rstrip("\r\n")
+            transcript.read(line)
+            show(line)
+    except BaseException:
+        process.kill()
+        raise

@@ -1,0 +1,111 @@
+"""Answers the calls that library.c sends."""
+
+import socket
+import struct
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from phylocore.host.beagle.instance import Instance
+from phylocore.host.engine import Usage
+from phylocore.host.guard import Guard
+from phylocore.host.transition import Floats
+
+_HEADER = struct.Struct("28s3i")
+
+_Call = tuple[str, int, tuple[int, ...], Floats]
+
+
+@dataclass
+class Work:
+    """What a client had computed. Each partition has an engine, and their usage is summed."""
+
+    usage: Usage = field(default_factory=Usage)
+    instances: int = 0
+    engines: int = 0
+    likelihoods: int = 0
+    recomputations: int = 0
+
+    def add(self, engine: Guard) -> None:
+        total, more = self.usage, engine.usage()
+        total.site_updates += more.site_updates
+        phases = Counter(total.cycles_by_phase)
+        phases.update(more.cycles_by_phase)
+        total.cycles_by_phase = dict(phases)
+        if more.upload_cycles is not None:
+            total.upload_cycles = (total.upload_cycles or 0) + more.upload_cycles
+        self.engines += 1
+        self.recomputations += engine.recomputations
+
+
+class Server:
+    def __init__(self, open_engine: Callable[[], Guard]) -> None:
+        self._open_engine = open_engine
+        self._instances: dict[int, Instance] = {}
+        self._engines: dict[int, Guard] = {}
+        self._work = Work()
+
+    def serve(self, channel: socket.socket) -> Work:
+        """Answer until the client ends. A refused call raises, and leaves the client waiting."""
+        try:
+            for call in _calls(channel):
+                answer = self._answer(*call)
+                if answer is not None:
+                    with suppress(ConnectionError):  # the caller learns why from the client's exit status
+                        channel.sendall(np.asarray(answer, np.float64).tobytes())
+            for number in list(self._engines):
+                self._finalize(number)
+        finally:
+            for engine in self._engines.values():
+                engine.close()
+        return self._work
+
+    def _answer(
+        self, name: str, number: int, ints: tuple[int, ...], doubles: Floats
+    ) -> float | Floats | None:
+        if name == "create":
+            self._instances[number] = Instance(partial(self._open_for, number), *ints)
+            self._work.instances += 1
+            return 0.0
+        if name == "finalize":
+            self._finalize(number)
+            return 0.0
+        method = getattr(self._instances[number], name)
+        if name == "update_matrices":
+            return method(ints[0], ints[1:], doubles)
+        if name == "update_partials":
+            return method(ints)
+        if name.startswith("set_"):
+            return method(*ints, doubles)
+        self._work.likelihoods += name != "site_log_likelihoods"
+        return method(*ints)
+
+    def _open_for(self, number: int) -> Guard:
+        self._engines[number] = self._open_engine()
+        return self._engines[number]
+
+    def _finalize(self, number: int) -> None:
+        del self._instances[number]
+        if number in self._engines:
+            self._work.add(self._engines[number])
+            self._engines.pop(number).close()
+
+
+def _calls(channel: socket.socket) -> Iterator[_Call]:
+    """Each call's name, instance, integers and doubles. One that a dying client cut short is dropped."""
+    with channel.makefile("rb") as stream, suppress(ConnectionError):
+        while len(header := stream.read(_HEADER.size)) == _HEADER.size:
+            name, number, int_count, double_count = _HEADER.unpack(header)
+            ints, doubles = stream.read(4 * int_count), stream.read(8 * double_count)
+            if len(ints) + len(doubles) < 4 * int_count + 8 * double_count:
+                return
+            yield (
+                name.rstrip(b"\0").decode(),
+                number,
+                struct.unpack(f"{int_count}i", ints),
+                np.frombuffer(doubles),
+            )

@@ -1,0 +1,66 @@
+import sys
+from functools import partial
+from pathlib import Path
+from time import perf_counter
+from typing import Annotated
+
+import typer
+
+from phylocore.cli._backend import BackendOption, CardOption, CoreOption, LanesOption, LogOption
+from phylocore.cli._output import JsonOption, print_json, print_rows
+from phylocore.errors import InputError
+
+
+def command(
+    nexus: Annotated[Path, typer.Argument(metavar="FILE.nex", help="DNA and a mrbayes block.")],
+    backend_name: BackendOption = "model",
+    core: CoreOption = None,
+    lanes: LanesOption = None,
+    log: LogOption = None,
+    card: CardOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Run the installed MrBayes (mb) with its likelihoods computed on the accelerator.
+
+    The file runs as under `mb FILE.nex`, which replaces the output of an earlier run. An analysis that
+    MrBayes would compute on the CPU is refused. With --json, MrBayes prints to standard error.
+
+    Example: phylocore mrbayes examples/mrbayes.nex
+    """
+    from phylocore.backends import Backend
+    from phylocore.host.beagle import run_mrbayes
+
+    backend = Backend(backend_name, core, lanes, log, card)
+    if log == "paper":
+        raise InputError("--log paper is too inexact to sample with: see its error with phylocore likelihood")
+    start = perf_counter()
+    work = run_mrbayes(
+        nexus, backend.open, partial(print, file=sys.stderr if as_json else sys.stdout, flush=True)
+    )
+    seconds = perf_counter() - start
+    usage = work.usage
+    projected = backend.projected_seconds(usage.cycles)
+    if as_json:
+        counts = {
+            "partitions": work.engines,
+            "likelihoods": work.likelihoods,
+            "recomputations": work.recomputations,
+            "site_updates": usage.site_updates,
+            "cycles": usage.cycles,
+            "cycles_by_phase": usage.cycles_by_phase,
+            "upload_cycles": usage.upload_cycles,
+        }
+        times = {"projected_seconds": projected, "seconds": seconds}
+        print_json({"file": str(nexus), **backend.settings(), **counts, **times})
+        return
+    rows = {
+        "backend": backend.name + (f", {backend.core.name}" if backend.core else ""),
+        "likelihoods": f"{work.likelihoods:,}",
+        "site updates": f"{usage.site_updates:,}",
+    }
+    if projected is not None:
+        rows["cycles"] = f"{usage.cycles:,}"
+        rows["projected time"] = f"{projected:.3g} s at {backend.clock_mhz:g} MHz"
+    if work.recomputations:
+        rows["recomputed"] = f"{work.recomputations:,} in float64 on the CPU, after an underflow"
+    print_rows({**rows, "seconds": f"{seconds:.1f}"})
