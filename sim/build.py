@@ -29,7 +29,7 @@ def verilog_files(module: Module) -> list[Path]:
         for name, text in to_verilog(module).items():
             (folder / name).write_text(text)
 
-    key = digest(_rtl_digest(), inspect.getsource(module.build), module.name, repr(module.parameters))
+    key = digest(_rtl_digest(), inspect.getsource(module.build), repr(module))
     return sorted(cached_folder(f"verilog/{module.name}-{key}", write).glob("*.v"))
 
 

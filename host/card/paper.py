@@ -27,6 +27,12 @@ _TIP_VECTORS = (np.arange(16)[:, None] >> np.arange(4) & 1).astype(np.float32).v
 _VALUE_BANKS, _SCALER_BANK, _MATRIX_BANK, _WEIGHT_BANK = range(2), range(2, 3), range(1), range(3, 4)
 
 
+def check_one_category(core: PaperCore, categories: int, invariant: bool) -> None:
+    if categories > 1 or invariant:
+        feature = "+G" if categories > 1 else "+I"
+        raise InputError(f"{core.name} has one rate category, so it cannot do {feature}: use --core stream")
+
+
 class _Scaler(NamedTuple):
     """Where a slot's lnScaler is: `levels` of it on the card, and the rest on the host."""
 
@@ -44,8 +50,7 @@ class PaperDriver:
         self._shell = Shell(core, device)
 
     def load(self, job: Job) -> None:
-        if job.categories > 1:
-            raise self._refusal("+G")
+        check_one_category(self._core, job.categories, invariant=False)
         self._first_line = max(job.patterns, MATRIX_WORDS * (job.inner_slots + 1) + FREQUENCY_WORDS)
         check_room(self._core, self._first_line + (job.slots + 1) * job.patterns)
         self._job = job
@@ -62,8 +67,7 @@ class PaperDriver:
     def evaluate(
         self, operations: Operations, matrices: Matrices, mixture: Mixture, by_pattern: bool = False
     ) -> Evaluation:
-        if mixture.invariant:
-            raise self._refusal("+I")
+        check_one_category(self._core, self._job.categories, mixture.invariant > 0)
         job, shell = self._job, self._shell
         producers(operations, job.taxa, self._stored)
         nodes = [*operations[:-1].tolist(), [job.slots, *operations[-1, 1:].tolist()]]
@@ -142,8 +146,3 @@ class PaperDriver:
         root = self._read(self._job.slots, range(3))
         with np.errstate(divide="ignore"):
             return root[:, 4] + np.log((root[:, :4] * frequencies).sum(axis=1))
-
-    def _refusal(self, feature: str) -> InputError:
-        return InputError(
-            f"{self._core.name} has one rate category, so it cannot do {feature}: use --core stream"
-        )

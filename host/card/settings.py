@@ -44,10 +44,13 @@ class Card:
         return (words - 1) * self.link_pace // 256 + 1
 
 
-def read_card(path: Path) -> Card:
+def read_card(path: Path | None) -> Card:
+    """The card that a file describes, or with no file the default one."""
+    if path is None:
+        return Card()
     kinds = {field.name: field.type for field in fields(Card)}
     try:
-        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        settings = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
         for name, value in settings.items():
             if name not in kinds:
                 raise ValueError(f"unknown setting {name!r}; the settings are {', '.join(kinds)}")

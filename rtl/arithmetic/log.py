@@ -1,7 +1,5 @@
 """The accurate logarithm: take the exponent off, and fit polynomials to the significand in fixed point."""
 
-from myhdl import concat
-
 from phylocore.rtl.arithmetic import integer
 from phylocore.rtl.arithmetic.chebyshev import SignificandFit, fixed_ln2, significand_coefficients
 from phylocore.rtl.arithmetic.floating import (
@@ -18,7 +16,7 @@ from phylocore.rtl.formats import Dsp, Format
 from phylocore.rtl.kit.circuit import Signal
 from phylocore.rtl.kit.memory import look_up
 from phylocore.rtl.kit.pipeline import GATE, Pipeline, carry_chain, pipelined
-from phylocore.rtl.kit.wiring import any_of, resize, split, truncate
+from phylocore.rtl.kit.wiring import split, truncate
 
 
 def log_of_significand(pipe: Pipeline, fraction: Signal, fit: SignificandFit, dsp: Dsp) -> Signal:

@@ -247,6 +247,9 @@ class Module:
         tags = [str(p) if isinstance(p, int) else getattr(p, "tag", "") for p in self.parameters]
         return "_".join(["phylocore", self.build.__name__, *filter(None, tags)])
 
+    def __repr__(self) -> str:
+        return f"{self.name}{self.parameters}"
+
     @property
     def description(self) -> str:
         return inspect.getdoc(self.build) or ""

@@ -139,7 +139,7 @@ class Pipeline(Circuit):
         return max((self._times[id(s)] for s in signals if id(s) in self._times), default=None)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Unit(Module):
     """A module that takes inputs in every cycle and answers a fixed number of cycles later."""
 

@@ -4,8 +4,16 @@ from phylocore.rtl.arithmetic.add import float_add
 from phylocore.rtl.arithmetic.multiply import float_multiply
 from phylocore.rtl.cores import Arithmetic
 from phylocore.rtl.kit.circuit import Signal
-from phylocore.rtl.kit.pipeline import Pipeline, pipelined
+from phylocore.rtl.kit.pipeline import Pipeline, Unit, pipelined
 from phylocore.rtl.kit.wiring import any_of, elements, reduce_in_pairs, vector
+
+
+def multiplier(arithmetic: Arithmetic) -> Unit:
+    return float_multiply(arithmetic.format, arithmetic.dsp).taking(arithmetic.multiplier_latency)
+
+
+def adder(arithmetic: Arithmetic) -> Unit:
+    return float_add(arithmetic.format).taking(arithmetic.adder_latency)
 
 
 @pipelined
@@ -16,15 +24,15 @@ def conditional_probability(pipe: Pipeline, arithmetic: Arithmetic) -> None:
     `underflow` follows the values by one cycle.
     """
     width = arithmetic.format.width
-    multiplier = float_multiply(arithmetic.format, arithmetic.dsp).taking(arithmetic.multiplier_latency)
-    adder = float_add(arithmetic.format).taking(arithmetic.adder_latency)
 
     def multiply(a: list[Signal], b: list[Signal]) -> tuple[list[Signal], Signal]:
-        products = [pipe.call("multiply", multiplier, a=x, b=y) for x, y in zip(a, b, strict=True)]
+        products = [
+            pipe.call("multiply", multiplier(arithmetic), a=x, b=y) for x, y in zip(a, b, strict=True)
+        ]
         return [p.result for p in products], any_of(pipe, "lost", *(p.underflow for p in products))
 
     def add(a: Signal, b: Signal) -> Signal:
-        return pipe.call("add", adder, a=a, b=b).result
+        return pipe.call("add", adder(arithmetic), a=a, b=b).result
 
     def branch(child: Signal, matrix: Signal) -> tuple[list[Signal], Signal]:
         terms, lost = multiply(elements(pipe, matrix, 16), elements(pipe, child, 4) * 4)

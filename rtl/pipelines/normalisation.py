@@ -1,6 +1,5 @@
 """The paper's scaling: divide by the largest value and add its log to the children's."""
 
-from phylocore.rtl.arithmetic.add import float_add
 from phylocore.rtl.arithmetic.chebyshev import DOUBLE_FIT, SINGLE_FIT
 from phylocore.rtl.arithmetic.compare import float_compare
 from phylocore.rtl.arithmetic.divide import float_divide
@@ -11,6 +10,10 @@ from phylocore.rtl.formats import BINARY32, Format
 from phylocore.rtl.kit.circuit import Signal
 from phylocore.rtl.kit.pipeline import Pipeline, Unit, pipelined
 from phylocore.rtl.kit.wiring import any_of, choose, elements, reduce_in_pairs, vector
+from phylocore.rtl.pipelines.conditional_probability import adder
+
+COMPARATOR = float_compare(BINARY32).taking(1)
+DIVIDER = float_divide(BINARY32).taking(28)
 
 
 def logarithm(core: PaperCore, fmt: Format) -> Unit:
@@ -31,21 +34,19 @@ def normalisation(pipe: Pipeline, core: PaperCore) -> None:
     """
     values = elements(pipe, pipe.input("values", 128), 4)
     left_scaler, right_scaler = pipe.input("left_scaler", 32), pipe.input("right_scaler", 32)
-    adder = float_add(BINARY32).taking(core.adder_latency)
 
     def larger(a: Signal, b: Signal) -> Signal:
-        order = pipe.call("compare", float_compare(BINARY32).taking(1), a=a, b=b)
+        order = pipe.call("compare", COMPARATOR, a=a, b=b)
         pipe.discard(order.equal, order.unordered)
         return choose(pipe, "larger", order.less, b, a)
 
     largest = reduce_in_pairs(larger, values)
     one = pipe.constant(BINARY32.one, 32)
     divisor = choose(pipe, "divisor", any_of(pipe, "possible", largest), largest, one)
-    divider = float_divide(BINARY32).taking(core.normalise_latency - pipe.ready(divisor))
-    quotients = [pipe.call("divide", divider, a=value, b=divisor).result for value in values]
-    pipe.finish(normalised=vector(pipe, "quotients", quotients))
+    quotients = [pipe.call("divide", DIVIDER, a=value, b=divisor).result for value in values]
+    pipe.finish(core.normalise_latency, normalised=vector(pipe, "quotients", quotients))
 
     log_scale = pipe.call("log", logarithm(core, BINARY32), a=largest).result
-    inherited = pipe.call("add", adder, a=left_scaler, b=right_scaler).result
-    scaler = pipe.call("add", adder, a=inherited, b=log_scale).result
+    inherited = pipe.call("add", adder(core.arithmetic), a=left_scaler, b=right_scaler).result
+    scaler = pipe.call("add", adder(core.arithmetic), a=inherited, b=log_scale).result
     pipe.finish(core.normalise_latency + core.scaler_latency, scaler=scaler, log_scale=log_scale)

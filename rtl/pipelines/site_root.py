@@ -19,11 +19,13 @@ from phylocore.rtl.kit.wiring import (
     split,
     zeros,
 )
+from phylocore.rtl.pipelines.conditional_probability import adder
 from phylocore.rtl.pipelines.site_update import open_cell
 
 SITE_BITS = UNSIGNED48.exponent + SITE_PLACES
 WEIGHT_BITS = 32
 TERM_BITS = SITE_BITS + WEIGHT_BITS
+MIX_ADDER = float_add(UNSIGNED48).taking(7)
 
 
 @pipelined
@@ -33,10 +35,10 @@ def cell_sum(pipe: Pipeline, core: StreamCore) -> None:
     Takes one cell in every cycle.
     """
     scale, values = open_cell(pipe, pipe.input("source", CELL_BITS))
-    adder, width = float_add(UNSIGNED31).taking(core.adder_latency), UNSIGNED48.exponent
+    width = UNSIGNED48.exponent
 
     def add(a: Signal, b: Signal) -> Signal:
-        return pipe.call("add", adder, a=a, b=b).result
+        return pipe.call("add", adder(core.arithmetic), a=a, b=b).result
 
     total = reduce_in_pairs(add, values)
     exponent, fraction = split(pipe, total, exponent=UNSIGNED31.exponent, fraction=UNSIGNED31.fraction)

@@ -2,7 +2,6 @@
 
 from myhdl import concat
 
-from phylocore.rtl.arithmetic.add import float_add
 from phylocore.rtl.cores import (
     BANK_COUNT,
     CELL_BITS,
@@ -30,12 +29,10 @@ from phylocore.rtl.kit.wiring import (
     vector,
     zeros,
 )
-from phylocore.rtl.pipelines.site_root import cell_sum, site_log
+from phylocore.rtl.pipelines.site_root import MIX_ADDER, cell_sum, site_log
 from phylocore.rtl.pipelines.site_update import MATRIX_BITS, site_update
 from phylocore.rtl.stream.geometry import LOAD_TARGETS, QUARTER_BITS, line_bits, row_ports, step_ports
 from phylocore.rtl.stream.operands import operands
-
-MIX_LATENCY = 7
 
 
 @pipelined
@@ -123,7 +120,7 @@ def _mix(pipe: Pipeline, now: Ports, at_root: Signal, category: Signal) -> Signa
     sums = Memory(pipe, "mixture", UNSIGNED48.width, len(now.row))
     earlier = sums.read(pipe.at(pipe.ready(category) - READ_LATENCY - 1, now.row))
     so_far = choose(pipe, "so_far", now.mix, earlier, zeros(pipe, len(earlier)))
-    total = pipe.call("mix", float_add(UNSIGNED48).taking(MIX_LATENCY), a=so_far, b=category).result
+    total = pipe.call("mix", MIX_ADDER, a=so_far, b=category).result
     sums.write(at_root, now.row, total)
     return total
 

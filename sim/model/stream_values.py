@@ -30,11 +30,13 @@ from phylocore.host.card.program import (
 )
 from phylocore.rtl.arithmetic.chebyshev import SITE_FIT
 from phylocore.rtl.cores import SCALE_BIAS, SCALE_BITS, SITE_PLACES, STACK_LEVELS
+from phylocore.sim.model.memory import CACHE_LINE, prefetch
 
 Memory = NDArray[np.int32]
 BLOCK = 64
 VECTOR = 5 * BLOCK
 _SCALE = 4
+_LOOKAHEAD = 2
 
 # The scratch vectors: the mixture, a tip for each side, and two for each level so that no result overlaps
 # its own children.
@@ -173,13 +175,13 @@ def _expand_tip(memory: Memory, tips: NDArray[np.uint8], block: int, tip: int, o
 
 
 @_block_loop
-def _mix(memory: Memory, root: int, follows: bool) -> None:
+def _mix(memory: Memory, root: int) -> None:
     """Add a root's cells to the mixture, whose rows are significands in [1, 2) and wide exponents."""
     for pattern in range(BLOCK):
         a, c, g, t = _values(memory, root, pattern)
         total, scale = _bits((a + c) + (g + t)), memory[_at(root, _SCALE, pattern)]
         new = int32(scale + (total >> _FRACTION) - _BIAS) if scale else int32(0)
-        old = memory[_at(_MIXTURE, 1, pattern)] if follows else int32(0)
+        old = memory[_at(_MIXTURE, 1, pattern)]
         top = max(new, old)
         total = _bits(_aligned(total, new, top) + _aligned(memory[_at(_MIXTURE, 0, pattern)], old, top))
         memory[_at(_MIXTURE, 0, pattern)] = total
@@ -191,6 +193,16 @@ def _aligned(bits: int, exponent: int, top: int) -> float32:
     """A significand on the scale of exponent `top`. Past 64 places, all that matters is that it is small."""
     lowered = int32(bits & _FRACTION_MASK | _BIAS - min(int32(top - exponent), int32(64)) << _FRACTION)
     return _number(lowered if exponent else int32(0))
+
+
+@_inlined
+def _warm(memory: Memory, program: Program, numbers: NDArray[np.int64], step: int, stored: int) -> None:
+    """Start fetching a step's stored vectors, which lie too scattered for the CPU to foresee."""
+    options = program[step, OPTIONS]
+    for field in range(3):
+        if options & (STORE | ROOT) == STORE if field == DESTINATION else source_of(options, field) == BANKS:
+            for offset in range(0, VECTOR, CACHE_LINE // 4):
+                prefetch(memory, (stored + numbers[step, field]) * VECTOR + offset)
 
 
 @njit(cache=True)
@@ -221,9 +233,14 @@ def run_program(
     for block in range(len(tips)):
         stored = SCRATCH + block * places.vectors
         height = result = 0
-        follows = False
+        memory[_MIXTURE * VECTOR :][:VECTOR] = 0
         for step in range(len(program)):
             options = program[step, OPTIONS]
+            ahead = step + _LOOKAHEAD
+            if ahead < len(program):
+                _warm(memory, program, numbers, ahead, stored)
+            elif block + 1 < len(tips):
+                _warm(memory, program, numbers, ahead % len(program), stored + places.vectors)
             left, right = source_of(options, 0), source_of(options, 1)
             if left == TIP:
                 _expand_tip(memory, tips, block, numbers[step, 0], _TIPS * VECTOR)
@@ -245,8 +262,7 @@ def run_program(
                 stack[height] = result
                 height += 1
             if options & ROOT:
-                _mix(memory, result * VECTOR, follows)
-                follows = True
+                _mix(memory, result * VECTOR)
 
         for pattern in range(BLOCK):
             bits, exponent = (

@@ -4,14 +4,18 @@ import importlib
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from phylocore.errors import InputError
 from phylocore.host.card import Device, driver_for
+from phylocore.host.card.paper import check_one_category
 from phylocore.host.card.settings import Card, read_card
 from phylocore.host.engine import Engine
 from phylocore.host.guard import Guard
 from phylocore.rtl.cores import CORES, Core, PaperCore
+
+if TYPE_CHECKING:
+    from phylocore.rtl.kit.circuit import Module
 
 WITHOUT_CORE = ("reference", "cuda")
 SIMULATORS = ("rtl", "myhdl")
@@ -45,7 +49,7 @@ class Backend:
 
     @cached_property
     def card(self) -> Card:
-        return read_card(Path(self.card_file)) if self.card_file else Card()
+        return read_card(self.card_file)
 
     @cached_property
     def core(self) -> Core | None:
@@ -73,6 +77,11 @@ class Backend:
             "clock_mhz": self.clock_mhz,
             "clock_source": core and ("card file" if self.card.clock_mhz else core.clock_source),
         }
+
+    def check_model(self, categories: int, invariant: bool) -> None:
+        """Refuse a model that the core cannot do, before a simulator is built for it."""
+        if isinstance(self.core, PaperCore):
+            check_one_category(self.core, categories, invariant)
 
     def open(self) -> Guard:
         """A new engine, which recomputes in float64 any answer that underflow may have spoilt."""
@@ -132,3 +141,15 @@ def _reference() -> Engine:
     from phylocore.sim.reference import ReferenceEngine
 
     return ReferenceEngine()
+
+
+def choose_module(core: Core, unit: str | None) -> "Module":
+    """The whole core, or one of its units by name."""
+    from phylocore.rtl.catalogue import units
+    from phylocore.rtl.top import top
+
+    if unit is None:
+        return top(core)
+    if unit not in units(core):
+        raise InputError(f"{core.name} has no unit {unit!r}; it has {', '.join(units(core))}")
+    return units(core)[unit]

@@ -1,0 +1,63 @@
+from typing import Annotated, Any
+
+import typer
+
+from phylocore.cli._backend import CardOption, CoreOption, LanesOption, LogOption, UnitOption
+from phylocore.cli._output import JsonOption, print_json, print_rows
+
+
+def command(
+    core: CoreOption = None,
+    lanes: LanesOption = None,
+    log: LogOption = None,
+    card: CardOption = None,
+    unit: UnitOption = None,
+    family: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="xc7 (the default), xc6v, xcup, or ecp5 (with --route)."),
+    ] = None,
+    route: Annotated[
+        bool, typer.Option("--route", help="Place and route on an ECP5-85; a whole core takes many minutes.")
+    ] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Synthesise a core with Yosys, and give its area by module and, if routed, its clock rate.
+
+    Example: phylocore synth --family ecp5 --unit multiply --route
+    """
+    from phylocore.backends import configure_core
+    from phylocore.host.card.settings import read_card
+    from phylocore.reports.implementation import implement
+
+    chosen = configure_core(core, lanes, log, read_card(card))
+    result = implement(chosen, family or ("ecp5" if route else "xc7"), unit, route)
+    (print_json if as_json else _print_text)(result)
+
+
+def _print_text(result: dict[str, Any]) -> None:
+    def columns(cells: Any) -> str:
+        return "".join(f"{cell:>12}" for cell in cells)
+
+    rows = {
+        "Module, with all that is in it": columns(["instances", "LUTs", "flip-flops", "DSPs", "18k RAMs"])
+    }
+    for name, figures in result["by_module"].items():
+        rows[name.removeprefix("phylocore_")] = columns(f"{figure:,}" for figure in figures.values())
+    print_rows(rows)
+    summary = {
+        "Figures": result["source"],
+        result["part"]: f"{result['share_of_part']:.1%} of its scarcest resource",
+    }
+    if result["lanes_that_fit"] is not None:
+        summary["Lanes that fit"] = (
+            f"{result['lanes_that_fit']} (projected at full use; one core has up to 8)"
+        )
+    if result["fmax_mhz"]:
+        summary["Clock rate"] = f"{result['fmax_mhz']} MHz"
+    print()
+    print_rows(summary)
+    if result["critical_path"]:
+        print("\nCritical path")
+        for hop in result["critical_path"]:
+            if hop["ns"]:
+                print(f"{hop['ns']:6.2f} ns  {hop['kind']:<9} {hop['at']}")
