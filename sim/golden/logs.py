@@ -1,0 +1,72 @@
+"""Both logarithms. Their coefficients are found afresh, by solving for the polynomial through the nodes."""
+
+from collections.abc import Callable
+from functools import cache
+from itertools import pairwise
+from typing import Any
+
+import mpmath
+import numpy as np
+from numpy.typing import NDArray
+
+from phylocore.rtl.arithmetic.chebyshev import SignificandFit
+from phylocore.sim.golden.arithmetic import Floats, quietly
+
+_precisely = mpmath.workdps(250)
+_PAPER_BOUNDS = [float(f"1e-{decades}") for decades in range(32, -1, -2)]
+
+
+def _through_nodes(function: Callable[[Any], Any], low: float, high: float, degree: int) -> list[Any]:
+    """Coefficients, lowest first, of the polynomial that meets `function` at the Chebyshev nodes."""
+    count, middle, radius = degree + 1, (mpmath.mpf(high) + low) / 2, (mpmath.mpf(high) - low) / 2
+    nodes = [middle + radius * mpmath.cospi(mpmath.mpf(2 * k + 1) / (2 * count)) for k in range(count)]
+    powers = mpmath.matrix([[node**power for power in range(count)] for node in nodes])
+    return list(mpmath.lu_solve(powers, [function(node) for node in nodes]))
+
+
+@cache
+@_precisely
+def _fixed_table(fit: SignificandFit) -> NDArray[Any]:
+    count, base = 2**fit.segment_bits, 2 if fit.base_two else mpmath.e
+    rows = [
+        _through_nodes(lambda t, start=start: mpmath.log(1 + (start + t) / count, base), 0, 1, fit.degree)
+        for start in range(count)
+    ]
+    return np.array([[int(mpmath.nint(abs(c) * 2**fit.places)) for c in row] for row in rows], object)
+
+
+@cache
+@_precisely
+def _paper_table() -> Floats:
+    return np.array([_through_nodes(mpmath.log, *ends, 4) for ends in pairwise(_PAPER_BOUNDS)], float)
+
+
+def fixed_log(fit: SignificandFit, fraction: NDArray[Any], fraction_bits: int) -> NDArray[np.int64]:
+    """The log of 1.fraction, times 2 ** places. Python integers carry products that pass 64 bits."""
+    span = 2 ** (fraction_bits - fit.segment_bits)
+    kind = object if fraction_bits + fit.places > 64 else np.int64
+    segment, offset = np.divmod(fraction.astype(np.int64), span)
+    constant, *others = _fixed_table(fit).astype(kind)[segment].T
+    tail = 0
+    for coefficient in reversed(others):
+        tail = (coefficient - tail) * offset.astype(kind) // span
+    return (constant + tail).astype(np.int64)
+
+
+@quietly
+def accurate_log(x: Floats, fit: SignificandFit) -> Floats:
+    fraction_bits, usable = np.finfo(x.dtype).nmant, np.isfinite(x) & (x > 0)
+    half, exponent = np.frexp(np.where(usable, x, 1).astype(float))
+    with _precisely:
+        ln2 = int(mpmath.nint(mpmath.log(2) * 2**fit.places))
+    fraction = (2 * half - 1) * 2**fraction_bits
+    fixed = (exponent.astype(np.int64) - 1) * ln2 + fixed_log(fit, fraction, fraction_bits)
+    return np.where(usable, np.ldexp(fixed.astype(x.dtype), -fit.places), np.log(x))
+
+
+@quietly
+def paper_log(value: Floats) -> Floats:
+    x = value.astype(float)
+    c0, c1, c2, c3, c4 = _paper_table()[np.searchsorted(_PAPER_BOUNDS[1:-1], x, side="right")].T
+    x2 = x * x
+    return (((c1 * x + c2 * x2) + (c3 * (x2 * x) + c4 * (x2 * x2))) + c0).astype(value.dtype)
