@@ -17,7 +17,7 @@ import numpy as np
 import typer
 from matplotlib.figure import Figure
 
-from phylocore.errors import PhylocoreError
+from phylocore.errors import InputError, PhylocoreError
 from phylocore.files import replacing
 from phylocore.gpu.device import gpu_name, require_cupy
 from phylocore.gpu.reconstruction import reconstruct, shotgun, suffix_array
@@ -33,7 +33,8 @@ PAPER_SPEEDUP = 20
 PAPER_BLOCK_SIZES = 64, 66
 BLOCK_SIZES = [32, 33, 48, 64, 66, 96, 100, 128, 130, 160, 192, 200, 256, 258, 288, 384, 512, 514]
 BLOCK_SWEEP_LENGTH = 100_000_000
-LIBCUBWT_ON_H200_MS = {"100 Mbp of random DNA": 35.9, "genome": 1.24}
+LIBCUBWT_ON_H200_MS = {"100 Mbp of random DNA": 35.9, "H. pylori G27": 1.24}
+H_PYLORI_LENGTH = 1_652_982
 
 Row = dict[str, Any]
 
@@ -55,12 +56,14 @@ class TimedIndex(CudaIndex):
 
 
 def measure(genome_file: Path) -> dict[str, Any]:
-    """The genome needs 1,048,576 bases or more. Every GPU result is compared with the CPU's."""
+    """The GPU's arrays and answers are compared with the CPU's before they are timed."""
     record = read_fasta(genome_file)[0]
     genome = record.sequence
+    if len(genome) != H_PYLORI_LENGTH:
+        raise InputError(f"{genome_file}: the peer was measured on H. pylori G27 (NC_011333.1); give that")
     texts: dict[str, Callable[[], np.ndarray]] = {
         "100 Mbp of random DNA": partial(_random_dna, 100_000_000),
-        "genome": partial(as_bytes, genome),
+        "H. pylori G27": partial(as_bytes, genome),
         "10 Mbp of random DNA": partial(_random_dna, 10_000_000),
         "10 Mbp of one letter": partial(np.full, 10_000_000, ord("A"), np.uint8),
         "10 Mbp, a half repeated": lambda: np.tile(_random_dna(5_000_000), 2),
@@ -163,9 +166,9 @@ def _draw_sorting(figure: Figure, data: dict[str, Any]) -> None:
         axes.bar("phylocore", transfers_ms, color="lightsteelblue", label="transfers")
         ours = axes.bar("phylocore", row["gpu_ms"] - transfers_ms, bottom=transfers_ms, label="sorting")
         peer = axes.bar("libcubwt 1.0\n(another run, NVIDIA H200)", peer_ms, color="grey")
-        axes.bar_label(ours, fmt="%.3g")
+        axes.bar_label(ours, [f"{row['gpu_ms']:.3g}"])
         axes.bar_label(peer, fmt="%.3g")
-        axes.set(title=f"{name} ({row['length']:,} bases)", ylabel="ms")
+        axes.set(title=name, ylabel="ms")
         axes.legend(loc="upper left")
         axes.margins(y=0.15)
 
@@ -204,7 +207,7 @@ def _draw_block_sizes(figure: Figure, data: dict[str, Any]) -> None:
 
 
 def main(genome: Path, out: Path = MEASURED) -> None:
-    """Measure on this machine's GPU, with GENOME as the real DNA."""
+    """Measure on this machine's GPU, with the FASTA file of H. pylori G27 as GENOME."""
     measured = measure(genome)
     with replacing(out) as scratch:
         scratch.write_text(json.dumps(measured, indent=1) + "\n")

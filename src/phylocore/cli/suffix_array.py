@@ -57,7 +57,7 @@ def command(
             with replacing(out) as scratch, scratch.open("wb") as file:
                 np.save(file, array)
 
-    summary = {"length": len(index), "sequences": len(records), "device": index.device}
+    summary: dict[str, object] = {"length": len(index), "sequences": len(records), "device": index.device}
     if as_json:
         matches = [
             {"pattern": query.name, "count": len(rows), "places": rows.tolist()}
