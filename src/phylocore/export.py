@@ -1,4 +1,4 @@
-"""What `phylocore verilog` writes."""
+"""What `phylocore verilog` writes: the IP package, with expected values from the models."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -10,22 +10,31 @@ from phylocore.folders import fill_folder
 from phylocore.host.card.settings import Card
 from phylocore.reports.families import FAMILIES
 from phylocore.rtl.cores import Core, PaperCore
+from phylocore.rtl.export.package import Target, package
+from phylocore.rtl.export.testbench import core_testbench, unit_testbench
+from phylocore.rtl.kit.circuit import Module
 from phylocore.rtl.kit.verilog import to_verilog
+
+UNIT_VECTORS = 300
 
 
 def export(
     folder: Path, core: Core, card: Card, family_name: str = "xc7", unit: str | None = None
 ) -> dict[str, Any]:
+    """Write the package of a core or one of its units, and describe it as plain data."""
     if family_name not in FAMILIES:
         raise InputError(f"--family must be {', '.join(FAMILIES)}, not {family_name!r}")
-    core = replace(core, dsp=FAMILIES[family_name].dsp)
+    family = FAMILIES[family_name]
+    core = replace(core, dsp=family.dsp)
     design = choose_module(core, unit)
-    texts = {f"rtl/{name}": text for name, text in to_verilog(design).items()}
-    texts["files.f"] = "".join(f"{name}\n" for name in texts)
+    clock = (card.clock_mhz, "card file") if card.clock_mhz else (core.clock_mhz, core.clock_source)
+    target = Target(family_name, family.command, *clock)
+    texts = _unit_testbench(core, unit, design) if unit else _core_testbench(core)
+    texts |= package(core, unit, design, to_verilog(design), target)
     fill_folder(folder, texts)
     return {
         "top": design.name,
-        "files": list(texts),
+        "files": sorted(texts),
         "out": str(folder),
         "core": core.name,
         "lanes": core.lanes,
@@ -33,4 +42,21 @@ def export(
         "unit": unit,
         "family": family_name,
         "card": vars(card),
+        "clock_mhz": target.clock_mhz,
+        "clock_source": target.clock_source,
     }
+
+
+def _core_testbench(core: Core) -> dict[str, str]:
+    from phylocore.sim.recording import record
+
+    try:
+        return core_testbench(record(core))
+    except InputError as error:
+        raise InputError(f"the testbench cannot run on this card: {error}") from error
+
+
+def _unit_testbench(core: Core, unit: str, design: Module) -> dict[str, str]:
+    from phylocore.sim.stimulus import vectors
+
+    return unit_testbench(design, *vectors(core, unit, UNIT_VECTORS, seed=1))

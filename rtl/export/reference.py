@@ -1,0 +1,33 @@
+"""The register map as a C header and as a reference. Run as a program, this prints docs/registers.md."""
+
+from typing import Any
+
+from phylocore.rtl import registers
+from phylocore.rtl.cores import CORES, Core, StreamCore
+from phylocore.rtl.export.render import render
+
+
+def c_header(core: Core) -> str:
+    return render("phylocore.h", core=core, constants=registers.constants(core), **_describe(core))
+
+
+def reference(core: Core | None = None) -> str:
+    """For one core with its constants, or for all."""
+    if core is None:
+        return render("registers.md", core=None, constants={}, **_describe(*CORES.values()))
+    return render("registers.md", core=core, constants=registers.constants(core), **_describe(core))
+
+
+def _describe(*cores: Core) -> dict[str, Any]:
+    mapped = {register for core in cores for register in registers.register_map(core)}
+    return {
+        "map": registers,
+        "fixed": list(registers.constants(cores[0])),
+        "registers": sorted(mapped, key=lambda register: register.address),
+        "has_steps": any(isinstance(core, StreamCore) for core in cores),
+        "has_nodes": not all(isinstance(core, StreamCore) for core in cores),
+    }
+
+
+if __name__ == "__main__":
+    print(reference(), end="")
