@@ -1,0 +1,46 @@
+from typing import Annotated
+
+import typer
+
+from phylocore.cli._backend import CardOption, CoreOption, LanesOption, LogOption
+from phylocore.cli._output import JsonOption, print_json, print_rows
+
+
+def command(
+    backend: Annotated[
+        str,
+        typer.Option(metavar="NAME", help="module:Class for your own Device, or rtl for the simulated one."),
+    ],
+    core: CoreOption = None,
+    lanes: LanesOption = None,
+    log: LogOption = None,
+    card: CardOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Check the Device that you wrote for your board. This overwrites the card's banks.
+
+    Example: PYTHONPATH=. phylocore conform --backend my_board:MyDevice --card my_board.toml
+    """
+    from contextlib import closing
+
+    from phylocore.backends import SIMULATORS, Backend
+    from phylocore.errors import HardwareFaultError, InputError
+    from phylocore.host.card.conformance import conform
+    from phylocore.sim.model import model_engine
+
+    if backend not in SIMULATORS and ":" not in backend:
+        raise InputError(
+            f"--backend must be a Device: module:Class, {' or '.join(SIMULATORS)}, not {backend!r}"
+        )
+    chosen = Backend(backend, core, lanes, log, card)
+    assert chosen.core
+    with closing(chosen._device(chosen.core)) as device:
+        findings = conform(chosen.core, device, model_engine(chosen.core, chosen.card))
+    last = findings[-1]
+    if as_json:
+        checks = [finding._asdict() for finding in findings]
+        print_json({"passed": last.problem is None, "checks": checks, **chosen.settings()})
+    else:
+        print_rows({check: "passed" if problem is None else "FAILED" for check, problem in findings})
+    if last.problem is not None:
+        raise HardwareFaultError(f"{backend} failed the {last.check} check: {last.problem}")
