@@ -1,15 +1,17 @@
 """The batch API: it checks the input, and shares the pairs out to a device."""
 
-from collections.abc import Iterable, Iterator
-from itertools import islice
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from itertools import islice, pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from phylocore.errors import InputError
-from phylocore.gpu.alignment.backend import Advance, Backend, Block, unwatched
+from phylocore.gpu.alignment.backend import Advance, Backend, Block, Solved, unwatched
 from phylocore.gpu.alignment.batch import Pairs, Sequences
+from phylocore.gpu.alignment.chunks import divide, survey
+from phylocore.gpu.alignment.cigar import Cigars
 from phylocore.gpu.alignment.cpu import CpuBackend
 from phylocore.gpu.alignment.cuda import CudaBackend
 from phylocore.gpu.alignment.scoring import Gains, Scoring
@@ -19,14 +21,13 @@ from phylocore.gpu.device import choose_device
 
 LONGEST_SEQUENCE = 2**27
 NO_GRID = 2**30
-PADDING = 64  # added to each length when work is estimated, as even an empty sequence takes some
 
 SequencesLike = Sequences | Iterable[str] | np.ndarray
 
 
 class Alignments(NamedTuple):
     scores: np.ndarray
-    cigars: list[str]
+    cigars: Sequence[str]
 
 
 class Aligner:
@@ -64,7 +65,7 @@ class Aligner:
             raise InputError(f"the limit on co-optimal alignments must be at least 1, not {limit}")
         if not (a and b):
             return self.align([a], [b])
-        pairs, gains = self._prepare([a], [b], None)
+        pairs, gains, _ = self._prepare([a], [b], None)
         score, found = best_paths(*pairs.letters(0), gains, self._backend(), advance)
         cigars = list(islice(found, limit))
         return Alignments(np.full(len(cigars), score - gains.extend * (len(a) + len(b))), cigars)
@@ -72,57 +73,58 @@ class Aligner:
     def _backend(self) -> Backend:
         return CudaBackend(self.threads) if self.device == "cuda" else CpuBackend(self.threads)
 
-    def _prepare(self, a: SequencesLike, b: SequencesLike, indices: ArrayLike | None) -> tuple[Pairs, Gains]:
+    def _prepare(
+        self, a: SequencesLike, b: SequencesLike, indices: ArrayLike | None
+    ) -> tuple[Pairs, Gains, float]:
         a, b = (side if isinstance(side, Sequences) else Sequences(side) for side in (a, b))
         if indices is None and len(a) != len(b):
             raise InputError(f"cannot pair {len(a)} sequences with {len(b)}: say which pairs to align")
         i, j = (slice(None),) * 2 if indices is None else _checked(np.asarray(indices), len(a), len(b)).T
-        pairs = Pairs(a.letters, b.letters, np.stack([a.starts[i], a.lengths[i], b.starts[j], b.lengths[j]]))
+        pairs = Pairs(a.letters, b.letters, a.starts[i], a.lengths[i], b.starts[j], b.lengths[j])
         gains = Gains.of(self.scoring, "".join(sorted(a.alphabet | b.alphabet)))
-        if (longest := pairs.spans[1::2].max(initial=0)) > LONGEST_SEQUENCE:
+        cells, longest, longest_shorter = survey(pairs.a_lengths, pairs.b_lengths)
+        if longest > LONGEST_SEQUENCE:
             raise InputError(f"a sequence has {longest:,} letters, and the limit is {LONGEST_SEQUENCE:,}")
-        if longest > gains.wide_length and pairs.spans[1::2].min(axis=0).max() > gains.wide_length:
+        if longest_shorter > gains.wide_length:
             raise InputError(
                 f"with these scores, the shorter sequence of a pair may have at most {gains.wide_length:,} "
                 "letters: use smaller scores and gap costs"
             )
-        return pairs, gains
+        return pairs, gains, cells
 
-    def _run(self, pairs: Pairs, gains: Gains, trace: bool, advance: Advance) -> Alignments:
-        backend = self._backend()
-        m, n = pairs.a_lengths, pairs.b_lengths
-        scores, cigars = np.empty(m.size, np.int64), np.empty(m.size if trace else 0, object)
-        shorter, cells = np.minimum(m, n), (m + float(PADDING)) * (n + PADDING)
-        alone = backend.too_long(cells, trace) & (shorter > 0)
-        narrow = shorter <= gains.narrow_length
+    def _run(self, pairs: Pairs, gains: Gains, cells: float, trace: bool, advance: Advance) -> Alignments:
+        backend, count = self._backend(), pairs.a_lengths.size
+        scores, cigars = np.empty(count, np.int64), Cigars(count * trace)
+        alone, bounds = divide(pairs.a_lengths, pairs.b_lengths, backend.limits(cells, trace))
+        places: list[Any] = [slice(*span) for span in pairwise(bounds)]
+        if alone:
+            batched = np.delete(np.arange(count), alone)
+            places = [batched[place] for place in places]
 
-        def align_chunk(chosen: np.ndarray) -> float:
-            chunk = pairs.take(chosen)
-            shifted, found = backend.align(chunk, gains, bool(narrow[chosen[0]]), trace)
-            scores[chosen] = shifted - gains.extend * (chunk.a_lengths + chunk.b_lengths)
+        def keep(place: np.ndarray | slice, solved: Solved) -> None:
+            scores[place] = solved.scores - gains.extend * (pairs.a_lengths[place] + pairs.b_lengths[place])
             if trace:
-                cigars[chosen] = found
-            return float(chunk.a_lengths @ chunk.b_lengths)
+                cigars.put(place, solved.text, solved.bounds)
 
-        def chunks() -> Iterator[np.ndarray]:
-            for kind in (~alone & ~narrow, ~alone & narrow):
-                if (members := np.flatnonzero(kind)).size:
-                    filled = np.cumsum(backend.chunk_shares(cells[members], trace))
-                    cuts = np.searchsorted(filled, np.arange(1, filled[-1]), "right")
-                    yield from (chosen for chosen in np.split(members, cuts) if chosen.size)
+        for place, solved in zip(places, backend.align(map(pairs.take, places), gains, trace), strict=True):
+            keep(place, solved)
+            advance(float(pairs.a_lengths[place] @ pairs.b_lengths[place]))
+        for index in alone:
+            keep(slice(index, index + 1), _sweep_alone(*pairs.letters(index), gains, backend, trace, advance))
+        return Alignments(scores, cigars)
 
-        for done in backend.pool.map(align_chunk, chunks()):
-            advance(done)
-        for index in np.flatnonzero(alone).tolist():
-            a, b = pairs.letters(index)
-            if trace:
-                shifted, found = best_paths(a, b, gains, backend, advance)
-                cigars[index] = next(found)
-                del found  # and with it the grid, before the next one is made
-            else:
-                shifted = backend.sweep(Block.whole(a, b, gains), gains, NO_GRID, advance).score
-            scores[index] = shifted - gains.extend * (a.size + b.size)
-        return Alignments(scores, cigars.tolist())
+
+def _sweep_alone(
+    a: np.ndarray, b: np.ndarray, gains: Gains, backend: Backend, trace: bool, advance: Advance
+) -> Solved:
+    if not (a.size and b.size):
+        score, cigar = -gains.opening, f"{a.size}D" if a.size else f"{b.size}I"
+    elif trace:
+        score, cigars = best_paths(a, b, gains, backend, advance)
+        cigar = next(cigars)
+    else:
+        score, cigar = backend.sweep(Block.whole(a, b, gains), gains, NO_GRID, advance).score, ""
+    return Solved(np.array([score]), np.frombuffer(cigar.encode(), np.uint8), np.array([[0, len(cigar)]]))
 
 
 def _checked(indices: np.ndarray, a_count: int, b_count: int) -> np.ndarray:

@@ -1,12 +1,12 @@
 """What the aligner asks of a device."""
 
-from collections.abc import Callable
-from concurrent.futures import Executor
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from phylocore.gpu.alignment.batch import Pairs
+from phylocore.gpu.alignment.chunks import Limits
 from phylocore.gpu.alignment.scoring import Gains
 from phylocore.gpu.alignment.striped import border
 
@@ -16,6 +16,14 @@ Advance = Callable[[float], object]
 
 def unwatched(_cells: float) -> None:
     """The `Advance` of work that shows no progress."""
+
+
+class Solved(NamedTuple):
+    """Each pair's score and, if it was traced back, the start and end of its CIGAR in some ASCII text."""
+
+    scores: np.ndarray
+    text: np.ndarray
+    bounds: np.ndarray
 
 
 class Block(NamedTuple):
@@ -57,18 +65,11 @@ class Grid(NamedTuple):
 class Backend(Protocol):
     """All scores are shifted."""
 
-    @property
-    def pool(self) -> Executor:
-        """The threads that may call `align`."""
+    def limits(self, cells: float, trace: bool) -> Limits:
+        """How to divide a batch of so many cells."""
 
-    def too_long(self, cells: np.ndarray, trace: bool) -> np.ndarray:
-        """Which pairs of a batch are better swept one at a time by the whole device."""
-
-    def chunk_shares(self, cells: np.ndarray, trace: bool) -> np.ndarray:
-        """How much of one call of `align` each pair fills."""
-
-    def align(self, pairs: Pairs, gains: Gains, narrow: bool, trace: bool) -> tuple[np.ndarray, list[str]]:
-        """Each pair's score, and with `trace` its CIGAR."""
+    def align(self, chunks: Iterable[Pairs], gains: Gains, trace: bool) -> Iterator[Solved]:
+        """The chunks' results, in order."""
 
     def sweep(self, block: Block, gains: Gains, spacing: int, advance: Advance) -> Grid:
         """Compute a block, keeping only a grid. The spacing is a power of two, at least 256."""

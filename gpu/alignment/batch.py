@@ -8,41 +8,49 @@ import numpy as np
 from numba import njit, uint8, uint32
 
 from phylocore.errors import InputError
-from phylocore.gpu.alignment.threads import available_threads, thread_pool
+from phylocore.gpu.alignment.threads import available_threads, slices_for_threads, thread_pool
 
 LETTERS = ascii_uppercase + "*"
-SCAN_BYTES = 2**23
+BASES = sum(1 << LETTERS.index(base) for base in "ACGT")
+SCAN_BYTES = 2**14
+JOINED_AT_ONCE = 128  # few enough to stay in the cache
+PADDING = 64  # added to each length when work is estimated, as even an empty sequence takes some
 
 
 class Sequences:
     """Sequences packed end to end, in either case. Pack once to align them more than once.
 
-    Takes strings, or a 2-D uint8 array of ASCII with one sequence a row, which is used without a copy.
+    Takes strings, or a 2-D uint8 array of ASCII with one sequence a row, which is used without a copy
+    and must not change meanwhile.
     """
 
     def __init__(self, sequences: Iterable[str] | np.ndarray) -> None:
         if isinstance(sequences, str | bytes):
             raise InputError("expected a list of sequences, not one string")
         if isinstance(sequences, np.ndarray) and sequences.dtype == np.uint8 and sequences.ndim == 2:
+            count, length = sequences.shape
             self.letters = np.ascontiguousarray(sequences).reshape(-1)
-            self.letters.flags.writeable = False
-            self.lengths = np.full(len(sequences), sequences.shape[1], np.int64)
+            self.lengths, self.starts = np.full(count, length), np.arange(count)
+            self.starts *= length
         else:
             texts = list(map(str, sequences))
-            self.letters = np.frombuffer("".join(texts).encode("ascii", "replace"), np.uint8)
             self.lengths = np.fromiter(map(len, texts), np.int64, len(texts))
-        self.starts = np.cumsum(self.lengths) - self.lengths
+            self.starts = np.cumsum(self.lengths) - self.lengths
+            self.letters = np.empty(self.lengths.sum(), np.uint8)
+            for first in range(0, len(texts), JOINED_AT_ONCE):
+                joined = "".join(texts[first : first + JOINED_AT_ONCE]).encode("ascii", "replace")
+                self.letters[self.starts[first] :][: len(joined)] = np.frombuffer(joined, np.uint8)
+        self.letters.flags.writeable = False
         self.alphabet = self._find_alphabet()
 
     def __len__(self) -> int:
         return len(self.lengths)
 
     def _find_alphabet(self) -> set[str]:
-        pieces = [
-            self.letters[start : start + SCAN_BYTES] for start in range(0, self.letters.size, SCAN_BYTES)
-        ]
+        threads = available_threads()
+        pieces = [self.letters[piece] for piece in slices_for_threads(self.letters.size, threads)]
         present = 0
-        for found in (thread_pool(available_threads()).map if len(pieces) > 1 else map)(_letters_in, pieces):
+        for found in (thread_pool(threads).map if len(pieces) > 1 else map)(_letters_in, pieces):
             present |= found
         if present >> len(LETTERS):
             allowed = np.isin(np.arange(256), list((LETTERS + LETTERS.lower()).encode()))
@@ -58,29 +66,38 @@ class Sequences:
 def _letters_in(letters: np.ndarray) -> int:
     """One bit for each of LETTERS, and the next one for anything else."""
     present = uint32(0)
-    for index in range(letters.size):
-        place = uint8(uint8(letters[index] | 32) - 97)
-        bit = place if place < 26 else uint8(26) if letters[index] == 42 else uint8(27)
-        present = uint32(present | uint32(uint32(1) << bit))
+    for start in range(0, letters.size, SCAN_BYTES):
+        piece = letters[start : start + SCAN_BYTES]
+        if present & BASES == BASES and _only_bases(piece):  # several times faster
+            continue
+        for index in range(piece.size):
+            place = uint8(uint8(piece[index] | 32) - ord("a"))
+            bit = place if place < 26 else uint8(26) if piece[index] == ord("*") else uint8(27)
+            present = uint32(present | uint32(uint32(1) << bit))
     return int(present)
+
+
+@njit(nogil=True, cache=True)
+def _only_bases(letters: np.ndarray) -> bool:
+    others = uint8(0)  # stays in bytes, so that it is done a vector at a time
+    for index in range(letters.size):
+        letter = uint8(letters[index] | 32)
+        a_or_c = uint8(uint8(letter | 2) ^ ord("c"))
+        others = max(others, min(a_or_c, uint8(letter ^ ord("g")), uint8(letter ^ ord("t"))))
+    return bool(others == 0)
 
 
 class Pairs(NamedTuple):
     a_letters: np.ndarray
     b_letters: np.ndarray
-    spans: np.ndarray  # four rows: the start and the length of each pair's a, then of its b
+    a_starts: np.ndarray
+    a_lengths: np.ndarray
+    b_starts: np.ndarray
+    b_lengths: np.ndarray
 
-    @property
-    def a_lengths(self) -> np.ndarray:
-        return self.spans[1]
-
-    @property
-    def b_lengths(self) -> np.ndarray:
-        return self.spans[3]
-
-    def take(self, chosen: np.ndarray) -> "Pairs":
-        return self._replace(spans=self.spans.take(chosen, axis=1))
+    def take(self, chosen: np.ndarray | slice) -> "Pairs":
+        return Pairs(self.a_letters, self.b_letters, *(column[chosen] for column in self[2:]))
 
     def letters(self, index: int) -> tuple[np.ndarray, np.ndarray]:
-        a_start, a_length, b_start, b_length = self.spans[:, index]
-        return self.a_letters[a_start : a_start + a_length], self.b_letters[b_start : b_start + b_length]
+        a_start, m, b_start, n = (column[index] for column in self[2:])
+        return self.a_letters[a_start : a_start + m], self.b_letters[b_start : b_start + n]

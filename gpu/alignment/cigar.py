@@ -1,6 +1,8 @@
 """Alignments as moves, as CIGAR text and as gapped rows. The first sequence, a, is the reference."""
 
 import re
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from numba import njit
@@ -31,6 +33,39 @@ def write_cigar(path: np.ndarray, text: np.ndarray) -> int:
 def cigar_of(path: np.ndarray) -> str:
     text = np.empty(2 * path.size, np.uint8)
     return text[: write_cigar(path, text)].tobytes().decode()
+
+
+class Cigars(Sequence[str]):
+    """A batch's CIGARs as packed text. Making a string of each takes longer than a GPU takes to find it."""
+
+    def __init__(self, count: int) -> None:
+        self._texts: list[np.ndarray] = []
+        self._places = np.empty((count, 3), np.int64)  # which text, and where in it
+
+    def put(self, indices: np.ndarray | slice, text: np.ndarray, bounds: np.ndarray) -> None:
+        self._places[indices, 0], self._places[indices, 1:] = len(self._texts), bounds
+        self._texts.append(text)
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+    def __getitem__(self, index: Any) -> Any:
+        places = self._places[index].tolist()
+        return (
+            [self._string(*place) for place in places] if isinstance(index, slice) else self._string(*places)
+        )
+
+    def __iter__(self) -> Iterator[str]:
+        return map(self._string, *self._places.T.tolist())
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Cigars | list) and list(self) == list(other)
+
+    def __repr__(self) -> str:
+        return repr(list(self))
+
+    def _string(self, text: int, start: int, end: int) -> str:
+        return str(self._texts[text].data[start:end], "ascii")
 
 
 def runs(cigar: str) -> list[tuple[int, str]]:

@@ -1,12 +1,13 @@
 """The CPU backend: a thread for each chunk of a batch, and a wavefront of tiles for one long pair."""
 
-from itertools import pairwise
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numba import njit
 
-from phylocore.gpu.alignment.backend import Advance, Block, Grid
+from phylocore.gpu.alignment.backend import Advance, Block, Grid, Solved
 from phylocore.gpu.alignment.batch import Pairs
+from phylocore.gpu.alignment.chunks import Limits
 from phylocore.gpu.alignment.cigar import write_cigar
 from phylocore.gpu.alignment.scoring import NARROW_RANGE, Gains
 from phylocore.gpu.alignment.striped import NO_FLAGS, border, fill, finish, flags_size, walk
@@ -23,22 +24,14 @@ class CpuBackend:
         self.threads = threads
         self.pool = thread_pool(threads)
 
-    def too_long(self, cells: np.ndarray, trace: bool) -> np.ndarray:
-        limit = FLAG_BYTES / self.threads if trace else LONGEST_CALL_CELLS
-        holds_up_the_rest = max((8 * TILE) ** 2, 4 * cells.sum() / self.threads)
-        return cells > min(limit, holds_up_the_rest)
+    def limits(self, cells: float, trace: bool) -> Limits:
+        largest = FLAG_BYTES / self.threads if trace else LONGEST_CALL_CELLS
+        holds_up_the_rest = max((8 * TILE) ** 2, 4 * cells / self.threads)
+        chunk_cells = min(max(cells / (4 * self.threads), TILE**2), CHUNK_CELLS)
+        return Limits(float(min(largest, holds_up_the_rest)), float(chunk_cells), 1, CHUNK_CELLS)
 
-    def chunk_shares(self, cells: np.ndarray, trace: bool) -> np.ndarray:
-        return cells / np.clip(cells.sum() / (4 * self.threads), TILE**2, CHUNK_CELLS)
-
-    def align(self, pairs: Pairs, gains: Gains, narrow: bool, trace: bool) -> tuple[np.ndarray, list[str]]:
-        table, zero = (gains.table.astype(np.int16), -NARROW_RANGE // 2) if narrow else (gains.table, 0)
-        scores = np.empty(len(pairs.a_lengths), np.int64)
-        ends = np.zeros(len(scores) + 1, np.int64)
-        text = np.empty(2 * (pairs.a_lengths + pairs.b_lengths).sum() if trace else 0, np.uint8)
-        _align_pairs(*pairs, gains.slot_of, table, gains.opening, zero, trace, scores, text, ends)
-        cigars = text[: ends[-1]].tobytes().decode()
-        return scores, [cigars[start:end] for start, end in pairwise(ends.tolist())] if trace else []
+    def align(self, chunks: Iterable[Pairs], gains: Gains, trace: bool) -> Iterator[Solved]:
+        return self.pool.map(lambda pairs: _align_pairs(pairs, gains, gains.narrow_length, trace), chunks)
 
     def sweep(self, block: Block, gains: Gains, spacing: int, advance: Advance) -> Grid:
         grid = Grid.blank(block, spacing)
@@ -66,38 +59,42 @@ class CpuBackend:
 
 
 @njit(nogil=True, cache=True)
-def _align_pairs(
-    a_letters: np.ndarray,
-    b_letters: np.ndarray,
-    spans: np.ndarray,
-    slot_of: np.ndarray,
-    table: np.ndarray,
-    opening: int,
-    zero: int,
-    trace: bool,
-    scores: np.ndarray,
-    text: np.ndarray,
-    ends: np.ndarray,
-) -> None:
-    flags_room = path_room = 0
+def _align_pairs(pairs: Pairs, gains: Gains, narrow_length: int, trace: bool) -> Solved:
+    scores = np.empty(pairs.a_lengths.size, np.int64)
+    bounds = np.empty((scores.size * trace, 2), np.int64)
+    flags_room = path_room = text_room = 0
     for index in range(scores.size if trace else 0):
-        flags_room = max(flags_room, flags_size(spans[1, index], spans[3, index]))
-        path_room = max(path_room, spans[1, index] + spans[3, index])
-    flags, path, untried = (
-        np.empty(flags_room, np.uint8),
-        np.empty(path_room, np.uint8),
-        np.empty(path_room, np.uint8),
-    )
+        m, n = pairs.a_lengths[index], pairs.b_lengths[index]
+        flags_room, path_room = max(flags_room, flags_size(m, n)), max(path_room, m + n)
+        text_room += 2 * (m + n)
+    flags, text = np.empty(flags_room, np.uint8), np.empty(text_room, np.uint8)
+    path, untried = np.empty(path_room, np.uint8), np.empty(path_room, np.uint8)
+    narrow_table = gains.table.astype(np.int16)
 
+    size = 0
     for index in range(scores.size):
-        a_start, m, b_start, n = spans[0, index], spans[1, index], spans[2, index], spans[3, index]
-        scores[index] = -opening if m or n else 0
-        if m and n:
-            a, b = a_letters[a_start : a_start + m], b_letters[b_start : b_start + n]
-            top, left = border(n, zero, opening, table), border(m, zero, opening, table)
-            fill(a, b, slot_of, table, opening, zero, top, left, flags)
-            scores[index] = left[-1, 0] - zero
+        m, n = pairs.a_lengths[index], pairs.b_lengths[index]
+        a, b = pairs.a_letters[pairs.a_starts[index] :][:m], pairs.b_letters[pairs.b_starts[index] :][:n]
+        narrow = min(m, n) <= narrow_length
+        if narrow:
+            scores[index] = _score(a, b, gains, narrow_table, -NARROW_RANGE // 2, flags)
+        else:
+            scores[index] = _score(a, b, gains, gains.table, 0, flags)
         if trace:
-            i, j, depth = walk(flags, n, table.itemsize, m, n, path, untried, 0)
-            length = finish(i, j, path, untried, depth)
-            ends[index + 1] = ends[index] + write_cigar(path[:length], text[ends[index] :])
+            i, j, depth = walk(flags, n, 2 if narrow else 4, m, n, path, untried, 0)
+            bounds[index, 0] = size
+            size += write_cigar(path[: finish(i, j, path, untried, depth)], text[size:])
+            bounds[index, 1] = size
+    return Solved(scores, text[:size].copy(), bounds)
+
+
+@njit(nogil=True, cache=True)
+def _score(
+    a: np.ndarray, b: np.ndarray, gains: Gains, table: np.ndarray, zero: int, flags: np.ndarray
+) -> int:
+    """In the width of `table`, where a score of nothing is held as `zero`."""
+    if a.size == 0 or b.size == 0:
+        return -gains.opening if a.size or b.size else 0
+    top, left = border(b.size, zero, gains.opening, table), border(a.size, zero, gains.opening, table)
+    fill(a, b, gains.slot_of, table, gains.opening, zero, top, left, flags)
+    return left[-1, 0] - zero

@@ -9,20 +9,13 @@
 #endif
 #include "strip.cuh"
 
-#ifndef UNROLL
-#define UNROLL 4
-#endif
-constexpr int UNROLLED = TRACE ? 1 : UNROLL;
+constexpr int UNROLLED = TRACE ? 2 : 8;
 constexpr int GROUPS = WARP / LANES;
 constexpr int SKEW = LANES * HALVES;  // columns between a strip's first row and its last
 constexpr int STRIP_ROWS = SKEW * ROWS;
 
 struct Pair {
-    long long a_start, a_length, b_start, b_length;
-};
-
-struct Result {
-    long long score, cigar_start, cigar_end;
+    long long index, a_start, a_length, b_start, b_length;
 };
 
 enum Move { PAIR, DELETION, INSERTION, BORDER };
@@ -83,7 +76,8 @@ __device__ inline char* walk_back(const Trace& trace, int i, int j, char* end, u
     };
     while (i > 0 && j > 0) {
         const Move heading = cigar.move;
-        const Move seen = trace.move(i - lane * (heading != INSERTION), j - lane * (heading != DELETION), heading);
+        const int up = lane * (heading != INSERTION), left = lane * (heading != DELETION);
+        const Move seen = trace.move(i - up, j - left, heading);
         const unsigned turns = __ballot_sync(group_mask, seen != heading) & group_mask;
         const int straight = turns ? (__ffs(turns) - 1) % LANES : LANES;
         const Move turn = Move(__shfl_sync(group_mask, int(seen), straight, LANES));
@@ -96,14 +90,15 @@ __device__ inline char* walk_back(const Trace& trace, int i, int j, char* end, u
     return cigar.start;
 }
 
-// Launched with one warp a block. `counters` start at zero: the next pair, and the bytes of `cigars` in use.
+// Launched with one warp a block, for `count` pairs from `first`; `claimed` and `text_size` start at zero.
 // Each group has `column_room` of `all_slots` and `all_edges` and `draft_room` of `drafts` to itself, and
-// each warp `step_room` steps of `all_planes`.
-extern "C" __global__ void __launch_bounds__(WARP) align_pairs(
+// each warp `step_room` steps of `all_planes`. A pair's CIGAR goes between its two `bounds` in `text`.
+extern "C" __global__ void __launch_bounds__(WARP, 16) align_pairs(
     const unsigned char* slot_of, const int* table, int slots, int opening,
-    const unsigned char* a_letters, const unsigned char* b_letters, const Pair* pairs, int count,
-    int* all_slots, Edge* all_edges, size_t column_room, Planes* all_planes, size_t step_room,
-    char* drafts, size_t draft_room, unsigned long long* counters, Result* results, char* cigars) {
+    const unsigned char* a_letters, const unsigned char* b_letters, const Pair* pairs,
+    size_t first, size_t count, size_t column_room, size_t step_room, size_t draft_room,
+    int* all_slots, Edge* all_edges, Planes* all_planes, char* drafts, int* claimed,
+    int* scores, long long* bounds, char* text, unsigned long long* text_size) {
     const Gains gains = {slot_of, table, slots, opening};
     const int lane = threadIdx.x % LANES;
     const size_t group = blockIdx.x * GROUPS + threadIdx.x / LANES;
@@ -113,11 +108,11 @@ extern "C" __global__ void __launch_bounds__(WARP) align_pairs(
     const auto border = [=](int index) { return index < 0 ? ZERO : ZERO - opening; };
 
     while (true) {
-        int index = threadIdx.x == 0 ? atomicAdd(&counters[0], GROUPS) : 0;
+        int index = threadIdx.x == 0 ? atomicAdd(claimed, GROUPS) : 0;
         index = __shfl_sync(WHOLE_WARP, index, 0);
         if (index >= count) return;
         index += threadIdx.x / LANES;
-        const Pair pair = index < count ? pairs[index] : Pair{};
+        const Pair pair = index < count ? pairs[first + index] : Pair{};
         const int m = pair.a_length, n = pair.b_length;
         const int strips = max(1, (warp_max(m) + STRIP_ROWS - 1) / STRIP_ROWS), width = warp_max(n);
         const int steps = width + SKEW - 1, row_padding = strips * STRIP_ROWS - m, column_padding = width - n;
@@ -157,18 +152,19 @@ extern "C" __global__ void __launch_bounds__(WARP) align_pairs(
             }
             __syncwarp();
         }
-        if (index < count && lane == LANES - 1) results[index].score = last_half(strip.bottom.best) - ZERO;
+        if (index < count && lane == LANES - 1) scores[pair.index] = last_half(strip.bottom.best) - ZERO;
 
         if (TRACE && index < count) {
             const unsigned group_mask = WHOLE_WARP >> (WARP - LANES) << (threadIdx.x - lane);
             char* const end = drafts + (group + 1) * draft_room;
-            const char* draft = walk_back({planes - lane, steps, row_padding, column_padding}, m, n, end, group_mask);
+            const Trace trace = {planes - lane, steps, row_padding, column_padding};
+            const char* draft = walk_back(trace, m, n, end, group_mask);
             const long long size = end - draft;
-            long long start = lane == 0 ? atomicAdd(&counters[1], size) : 0;
+            long long start = lane == 0 ? atomicAdd(text_size, size) : 0;
             start = __shfl_sync(group_mask, start, 0, LANES);
             __syncwarp(group_mask);
-            for (int offset = lane; offset < size; offset += LANES) cigars[start + offset] = draft[offset];
-            if (lane == 0) results[index].cigar_start = start, results[index].cigar_end = start + size;
+            for (int offset = lane; offset < size; offset += LANES) text[start + offset] = draft[offset];
+            if (lane == 0) bounds[2 * pair.index] = start, bounds[2 * pair.index + 1] = start + size;
         }
         __syncwarp();
     }

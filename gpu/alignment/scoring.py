@@ -15,6 +15,7 @@ from phylocore.errors import InputError
 LARGEST_SETTING = 10_000
 LARGEST_SHIFTED_SCORE = 2**31 - 2**20
 NARROW_RANGE = 64_000  # of 16 bits; the rest is room for a few openings and gains on either side
+LARGEST_NARROW_GAIN = 63  # the GPU keeps twice a gain in a byte
 
 
 @dataclass(frozen=True)
@@ -96,8 +97,7 @@ class Gains(NamedTuple):
     @property
     def narrow_length(self) -> int:
         """A pair fits 16 bits if its shorter sequence is no longer than this."""
-        fits_a_byte = self.table.min() >= -128 and self.table.max() <= 127 and self.opening <= 128
-        return self._length_within(NARROW_RANGE) if fits_a_byte else -1
+        return self._length_within(NARROW_RANGE) if abs(self.table).max() <= LARGEST_NARROW_GAIN else -1
 
     @property
     def wide_length(self) -> int:

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from phylocore.errors import InputError
-from phylocore.gpu.alignment.aligner import PADDING, Aligner
+from phylocore.gpu.alignment.aligner import Aligner
 from phylocore.gpu.alignment.backend import Advance, unwatched
-from phylocore.gpu.alignment.batch import Sequences
+from phylocore.gpu.alignment.batch import PADDING, Sequences
 from phylocore.gpu.alignment.cigar import runs
 from phylocore.gpu.alignment.pairing import cells_within, pairs_within
 from phylocore.gpu.alignment.ranks import Ranks
@@ -51,7 +51,7 @@ def centre_star(
     spokes = np.array([(centre, other) for other in range(len(packed)) if other != centre], int).reshape(
         -1, 2
     )
-    found = ranks.from_all(aligner.align(packed, packed, own(spokes), advance).cigars)
+    found = ranks.from_all(list(aligner.align(packed, packed, own(spokes), advance).cigars))
     cigars = [cigar for share in found for cigar in share]
     cigars.insert(centre, f"{len(sequences[centre])}M")
     return Star(_merge(sequences, cigars, len(sequences[centre])), centre, int(sums[centre]))

@@ -22,24 +22,22 @@ constexpr unsigned WHOLE_WARP = 0xffffffff;
 using Cells = unsigned;
 using Planes = uint4;
 constexpr int HALVES = 2, ROWS = 16, ZERO = 512;
-__device__ inline Cells pack(int low, int high) { return __byte_perm(low, high, 0x5410); }
+__device__ inline Cells pack(int low, int high) { return (low & 0xffff) | unsigned(high) << 16; }
 __device__ inline int last_half(Cells x) { return x >> 16; }
-__device__ inline Cells add(Cells x, Cells y) { return __vadd2(x, y); }
 __device__ inline Cells larger(Cells x, Cells y) { return __vmaxu2(x, y); }
 __device__ inline Cells add_max(Cells x, Cells y, Cells z) { return __viaddmax_u16x2(x, y, z); }
 __device__ inline Cells exceeds(Cells x, Cells at_most_x) { return __vminu2(x - at_most_x, 0x10001); }
-__device__ inline Cells below(Cells thread_above, Cells own) { return __byte_perm(thread_above, own, 0x5432); }
+__device__ inline Cells below(Cells above, Cells own) { return __byte_perm(above, own, 0x5432); }
 #else
 using Cells = int;
 using Planes = uchar4;
 constexpr int HALVES = 1, ROWS = 8, ZERO = 0;
 __device__ inline Cells pack(int low, int) { return low; }
 __device__ inline int last_half(Cells x) { return x; }
-__device__ inline Cells add(Cells x, Cells y) { return x + y; }
 __device__ inline Cells larger(Cells x, Cells y) { return max(x, y); }
 __device__ inline Cells add_max(Cells x, Cells y, Cells z) { return __viaddmax_s32(x, y, z); }
 __device__ inline Cells exceeds(Cells x, Cells at_most_x) { return x > at_most_x; }
-__device__ inline Cells below(Cells thread_above, Cells) { return thread_above; }
+__device__ inline Cells below(Cells above, Cells) { return above; }
 #endif
 
 __device__ inline Cells splat(int x) { return pack(x, x); }
@@ -70,7 +68,8 @@ __device__ inline void build_profile(const Gains& gains, const unsigned char* a,
         unsigned words[8] = {};
 #pragma unroll
         for (int row = 0; row < HALVES * ROWS; ++row) {
-            const unsigned gain = gains.table[row_starts[row] + slot];
+            // A high half's gain is later multiplied by -32768, the nearest to 65536 that fits 16 bits.
+            const unsigned gain = gains.table[row_starts[row] + slot] * (row < ROWS ? 1 : -2);
             words[row / PER_WORD] |= NARROW ? (gain & 0xff) << row % PER_WORD * 8 : gain;
         }
         uint4* entry = profile + slot * PROFILE_STRIDE + threadIdx.x;
@@ -89,15 +88,14 @@ struct ColumnGains {
         words[4] = y.x, words[5] = y.y, words[6] = y.z, words[7] = y.w;
     }
 
-    __device__ Cells operator[](int row) const {
+    __device__ Cells add_to(Cells diagonal, int row) const {
 #if NARROW
-        Cells pair;  // a byte from each half's word, sign-extended, which __byte_perm cannot do
-        asm("prmt.b32 %0, %1, %2, %3;"
-            : "=r"(pair)
-            : "r"(words[row / 4]), "r"(words[4 + row / 4]), "r"(0xc480 + row % 4 * 0x1111));
-        return pair;
+        // Each dot product picks one half's byte out of a word and adds it in place.
+        const int low = __dp4a(int(words[row / 4]), 1 << row % 4 * 8, int(diagonal));
+        const int weights = 0x8000u << row % 2 * 16, high = words[4 + row / 4];
+        return row % 4 < 2 ? __dp2a_lo(weights, high, low) : __dp2a_hi(weights, high, low);
 #else
-        return words[row];
+        return diagonal + words[row];
 #endif
     }
 };
@@ -131,31 +129,34 @@ struct Strip {
         for (int row = 0; row < ROWS; ++row) {
             const Cells left = best[row];
             if (TRACE) {
-                const Cells pair = add(diagonal, gains[row]);
+                const Cells pair = gains.add_to(diagonal, row);
                 upper = larger(larger(pair, insertion[row]), deletion);
                 const Cells opened = upper - splat(opening);
                 // A deletion loses a tie to a pair and wins one against an insertion.
                 const Cells rival = add_max(insertion[row], splat(-1), pair);
+                const Cells deletion_or_rival = add_max(deletion, splat(opening), rival);
                 not_pair = 2 * not_pair + exceeds(upper, pair);
                 not_deletion = 2 * not_deletion + exceeds(upper, deletion);
-                deletion_extends = 2 * deletion_extends + exceeds(add_max(deletion, splat(opening), rival), rival);
+                deletion_extends = 2 * deletion_extends + exceeds(deletion_or_rival, rival);
                 deletion = larger(deletion, opened);
                 insertion[row] = larger(insertion[row], opened);
                 insertion_extends = 2 * insertion_extends + exceeds(insertion[row], opened);
             } else if (AFFINE) {
-                const Cells other = add_max(diagonal, gains[row], insertion[row]);
+                const Cells other = larger(gains.add_to(diagonal, row), insertion[row]);
                 upper = larger(other, deletion);
-                deletion = add_max(other, open, deletion);
+                // Both are right. One allows a three-way maximum, and the other shortens a lone warp's wait.
+                deletion = add_max(NARROW ? upper : other, open, deletion);
                 insertion[row] = add_max(upper, open, insertion[row]);
             } else {
-                upper = larger(add_max(diagonal, gains[row], left), upper);
+                upper = larger(larger(gains.add_to(diagonal, row), left), upper);
             }
             best[row] = upper;
             diagonal = left;
         }
         bottom = {upper, AFFINE ? deletion : upper};
         Planes planes;
-        planes.x = not_pair, planes.y = not_deletion, planes.z = deletion_extends, planes.w = insertion_extends;
+        planes.x = not_pair, planes.y = not_deletion;
+        planes.z = deletion_extends, planes.w = insertion_extends;
         return planes;
     }
 };

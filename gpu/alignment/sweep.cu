@@ -13,20 +13,20 @@ __device__ inline Parcel wrap(Edge edge, int strip) {
     return Parcel(__byte_perm(edge.best - edge.gap, strip, 0x5410)) << 32 | unsigned(edge.best);
 }
 
-__device__ inline Edge wait_for(const volatile Parcel* place, int strip) {
-    Parcel parcel = *place;
+__device__ inline Edge wait_for(const volatile Parcel* place, int strip, Parcel first_look) {
+    Parcel parcel = first_look;
     while (parcel >> 48 != (strip & 0xffff)) parcel = *place;
     return {int(parcel), int(parcel) - int(parcel >> 32 & 0xffff)};
 }
 
-// Launched with one warp a block, for the strips from `*next_strip` to `end_strip`. `parcels` start at zero.
-// Line 0 of `rows` and of `columns` is the border. The others are filled: a line every `spacing` cells,
-// a multiple of STRIP_ROWS, and the last column.
+// Launched with one warp a block, for the strips from `*next_strip` to `end_strip`. `parcels` start as the
+// top edge, addressed to strip 0. Line 0 of `columns` is the left edge. The other lines, and those of `rows`,
+// are filled: one every `spacing` cells, a power of two from STRIP_ROWS up, and the last column.
 extern "C" __global__ void __launch_bounds__(WARP) sweep(
     const unsigned char* slot_of, const int* table, int slots, int opening,
     const unsigned char* a, int m, const unsigned char* b, int n, int corner, int spacing,
     Edge* rows, Edge* columns, volatile Parcel* parcels, int* next_strip, int end_strip) {
-    __shared__ Edge tops[WARP];
+    __shared__ Edge tops[WARP], bottoms[WARP];
     __shared__ int recent_slots[2 * WARP];
     const Gains gains = {slot_of, table, slots, opening};
     const int lane = threadIdx.x;
@@ -45,43 +45,55 @@ extern "C" __global__ void __launch_bounds__(WARP) sweep(
         strip.corner = first_row ? columns[min(first_row, m) - 1].best : corner;
         strip.bottom = {};
 
-        const auto keep_column = [&](int j) {
-            Edge* line = columns + (size_t(j) / spacing + 1) * m;
+        Edge* const row_line = top_row % spacing ? nullptr : rows + size_t(top_row / spacing) * n;
+        Edge* line = columns + m + first_row;
+        int line_column = spacing - 1;
+        const auto keep_column = [&] {
 #pragma unroll
             for (int row = 0; row < ROWS; ++row)
                 if (first_row + row < m)
-                    line[first_row + row] = {strip.best[row], AFFINE ? strip.insertion[row] : strip.best[row]};
+                    line[row] = {strip.best[row], AFFINE ? strip.insertion[row] : strip.best[row]};
+            line += m, line_column += spacing;
         };
 
-        int slot = slots - 1, next_slot = gains.slot(b, lane, n);
+        // Memory is read a round ahead, so that the recurrence does not wait for it.
+        const auto letter_at = [&](int j) { return b[min(j, n - 1)]; };
+        int slot = 0, next_slot = slot_of[letter_at(lane)], later_letter = letter_at(WARP + lane);
+        Parcel next_parcel = parcels[min(lane, n - 1)];
         for (int start = 0; start < n + WARP - 1; start += WARP) {
-            __syncwarp();
-            recent_slots[lane] = slot, recent_slots[WARP + lane] = slot = next_slot;
-            next_slot = gains.slot(b, start + WARP + lane, n);
-            if (const int j = start + lane; j < n) {
-                tops[lane] = number ? wait_for(parcels + j, number) : rows[j];
-                if (number && top_row % spacing == 0) rows[size_t(top_row / spacing) * n + j] = tops[lane];
+            const int own = start + lane;
+            recent_slots[lane] = slot;
+            recent_slots[WARP + lane] = slot = next_slot;
+            if (own < n) {
+                tops[lane] = wait_for(parcels + own, number, next_parcel);
+                if (row_line) row_line[own] = tops[lane];
             }
             __syncwarp();
+            next_slot = slot_of[later_letter], later_letter = letter_at(own + 2 * WARP);
+            next_parcel = parcels[min(own + WARP, n - 1)];
 
             const auto take_step = [&](int step, bool inside) {
                 const Edge above = strip.receive(tops[step], WARP);
                 if (!inside) return;
                 strip.advance(above, ColumnGains(recent_slots[WARP + step - lane], 0), opening);
-                if (lane == WARP - 1) parcels[start + step - lane] = wrap(strip.bottom, number + 1);
+                if (lane == WARP - 1) bottoms[step] = strip.bottom;
             };
-            const int phase = start % spacing;
-            if (phase != 0 && phase != spacing - WARP && start + WARP < n) {
+            // Every strip waits for the slowest rounds of the one above, so even the careful ones stay lean.
+            const int phase = start & (spacing - 1);
+            if (phase != 0 && phase != spacing - WARP && start + WARP <= n) {
 #pragma unroll
                 for (int step = 0; step < WARP; ++step) take_step(step, true);
             } else {
-#pragma unroll 1
+#pragma unroll 2
                 for (int step = 0; step < WARP; ++step) {
                     const int j = start + step - lane;
                     take_step(step, 0 <= j && j < n);
-                    if (0 <= j && j < n && ((j + 1) % spacing == 0 || j == n - 1)) keep_column(j);
+                    if (j == line_column && j < n - 1) keep_column();
                 }
             }
+            __syncwarp();
+            if (const int j = own - (WARP - 1); 0 <= j && j < n) parcels[j] = wrap(bottoms[lane], number + 1);
         }
+        keep_column();
     }
 }

@@ -1,8 +1,8 @@
 // The baseline: a thread for each cell, which spins until its three neighbours have a direction.
 //
-// It follows "Parallel DNA Sequence Alignment on High-Performance Systems with CUDA and MPI", with the standard
-// recurrence. Running warps claim cells in order of anti-diagonal, so a cell waits only for cells that
-// another running warp holds, and the wait cannot deadlock.
+// It follows "Parallel DNA Sequence Alignment on High-Performance Systems with CUDA and MPI", with the
+// standard recurrence. Running warps claim cells in order of anti-diagonal, so a cell waits only for cells
+// that another running warp holds, and the wait cannot deadlock.
 
 enum Direction : unsigned char { UNKNOWN, DIAGONAL, VERTICAL, HORIZONTAL };
 

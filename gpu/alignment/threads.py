@@ -1,8 +1,10 @@
-"""The host threads that compiled code and GPU transfers run on."""
+"""The host threads that compiled code and large copies run on."""
 
 import os
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+
+BYTES_WORTH_A_THREAD = 2**22
 
 
 def available_threads() -> int:
@@ -12,6 +14,12 @@ def available_threads() -> int:
 @cache
 def thread_pool(threads: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads)
+
+
+def slices_for_threads(size: int, threads: int) -> list[slice]:
+    """An array of bytes in equal parts, as many as are worth waking threads for."""
+    count = min(threads, max(1, size // BYTES_WORTH_A_THREAD))
+    return [slice(size * part // count, size * (part + 1) // count) for part in range(count)]
 
 
 # A forked child inherits the pools but none of their threads.

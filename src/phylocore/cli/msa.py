@@ -1,3 +1,4 @@
+import os
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -26,6 +27,8 @@ def command(
 
     Example: mpirun -n 4 phylocore msa genes.fa --out aligned.fa --gap-open 4
     """
+    # mpirun poses as a terminal, and Numba would then put colour codes in our standard output.
+    os.environ.setdefault("NUMBA_DISABLE_ERROR_MESSAGE_HIGHLIGHTING", "1")
     from phylocore.gpu.alignment import Aligner, Scoring, centre_star
     from phylocore.gpu.alignment.ranks import launched_ranks
     from phylocore.gpu.alignment.star import watching_star

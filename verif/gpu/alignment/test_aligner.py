@@ -97,11 +97,11 @@ def test_ties_follow_the_stated_rule(device, costs):
     assert [aligner.co_optimal(a, b, 2).cigars for a, b in pairs] == [cigars[:2] for cigars in expected]
 
 
-@pytest.mark.parametrize("length", [503, 504, 520, 1100])
+@pytest.mark.parametrize("length", [1015, 1016, 1050, 2200])
 def test_sixteen_bits_never_overflow(device, length):
     """The largest gain and opening that the 16-bit path takes, on both sides of its longest pair."""
     firsts, seconds = ["A" * length] * 3, ["A" * length, "C" * length, "A" * (length + 200)]
-    check_batch(Aligner(Scoring(125, -130, 129, 1), device), firsts, seconds)
+    check_batch(Aligner(Scoring(61, -65, 64, 1), device), firsts, seconds)
 
 
 def test_many_chunks_come_back_in_order(device, monkeypatch):
@@ -115,6 +115,17 @@ def test_many_chunks_come_back_in_order(device, monkeypatch):
     aligner.scores(firsts, seconds, advance=done.append)
     assert len(done) > 2
     assert sum(done) == sum(len(a) * len(b) for a, b in zip(firsts, seconds, strict=True))
+
+
+def test_every_character_is_checked_however_far_in():
+    rows = np.frombuffer(b"ACGT" * 10_000, np.uint8).reshape(1, -1).copy()
+    for code in range(256):
+        rows[0, -9] = code
+        if bytes([code]).isalpha() or chr(code) == "*":
+            assert Sequences(rows).alphabet == {*"ACGT", chr(code).upper()}
+        else:
+            with pytest.raises(InputError, match="at 39991"):
+                Sequences(rows)
 
 
 def test_chosen_pairs_of_packed_rows(device):

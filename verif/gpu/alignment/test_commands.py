@@ -137,6 +137,15 @@ def test_msa_writes_its_input_with_gaps(family, tmp_path, device):
     assert (result["device"], result["ranks"]) == (device, 1)
 
 
+@pytest.mark.slow
+def test_msa_feeds_mcmc(examples, folder):
+    scoring = "--match 2 --mismatch -3 --gap-open 10 --gap-extend 2"
+    run(f"msa {examples / 'primates.fasta'} --out aligned.fa {scoring}")
+    result = json.loads(run("mcmc aligned.fa --out run --generations 2000 --seed 1 --json").stdout)
+    macaques = {"Macaca_fuscata", "M_mulatta", "M_fascicularis", "M_sylvanus"}
+    assert any(set(split["taxa"]) == macaques and split["frequency"] > 0.9 for split in result["splits"])
+
+
 @pytest.mark.parametrize("ranks", [3, *(pytest.param(ranks, marks=pytest.mark.slow) for ranks in (2, 8))])
 def test_msa_is_the_same_for_any_number_of_ranks(mpirun, family, tmp_path, device, ranks):
     run(f"msa {family} --out {tmp_path / 'alone.fa'} --device cpu")

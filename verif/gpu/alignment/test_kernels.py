@@ -6,19 +6,17 @@ from random import Random
 import pytest
 
 from phylocore.gpu.alignment.baseline import thread_per_cell
-from phylocore.gpu.alignment.cuda import GROUP_SIZES, PAIRS_SOURCE, SWEEP_SOURCE, Variant
+from phylocore.gpu.alignment.cuda import PAIRS_SOURCE, SWEEP_SOURCE
+from phylocore.gpu.alignment.launches import GROUP_SIZES
 from verif.gpu.alignment.oracle import LINEAR, best_scores, random_sequence
-
-VARIANTS = [
-    pytest.param(Variant(narrow, affine, trace, lanes), marks=[pytest.mark.slow] * (lanes != 8))
-    for narrow, (affine, trace), lanes in product((0, 1), ((0, 0), (1, 0), (1, 1)), GROUP_SIZES)
-]
 
 
 @pytest.mark.parametrize("architecture", ["sm_75", "sm_90"])
-@pytest.mark.parametrize("variant", VARIANTS, ids=str)
-def test_every_batch_kernel_builds(compile_cuda, variant, architecture):
-    assert b"align_pairs" in compile_cuda(architecture, PAIRS_SOURCE, **variant.macros())
+@pytest.mark.parametrize("lanes", [pytest.param(n, marks=[pytest.mark.slow] * (n != 8)) for n in GROUP_SIZES])
+def test_every_batch_kernel_builds(compile_cuda, lanes, architecture):
+    for narrow, (affine, trace) in product((0, 1), ((0, 0), (1, 0), (1, 1))):
+        macros = {"NARROW": narrow, "AFFINE": affine, "TRACE": trace, "LANES": lanes}
+        assert b"align_pairs" in compile_cuda(architecture, PAIRS_SOURCE, **macros)
 
 
 @pytest.mark.parametrize("architecture", ["sm_75", "sm_90"])

@@ -3,10 +3,10 @@
 import tracemalloc
 from random import Random
 
-import numpy as np
 import pytest
 
 from phylocore.gpu.alignment import Aligner, cpu, cuda, gapped_rows, traceback
+from phylocore.gpu.alignment.chunks import Limits
 from verif.gpu.alignment.oracle import (
     AFFINE,
     LINEAR,
@@ -20,10 +20,10 @@ from verif.gpu.alignment.oracle import (
 
 
 @pytest.fixture
-def make_all_pairs_long(monkeypatch):
-    def patch(grid_bytes):
+def sweep_alone(monkeypatch):
+    def patch(grid_bytes, pair_cells=0.0):
         for backend in (cpu.CpuBackend, cuda.CudaBackend):
-            monkeypatch.setattr(backend, "too_long", lambda _, cells, trace: np.ones(cells.size, bool))
+            monkeypatch.setattr(backend, "limits", lambda *_: Limits(pair_cells, 1e9, 1, 2))
         monkeypatch.setattr(traceback, "LEAF", 256)
         monkeypatch.setattr(traceback, "GRID_BYTES", grid_bytes)
         monkeypatch.setattr(cpu, "TILE", 256)
@@ -34,7 +34,7 @@ def make_all_pairs_long(monkeypatch):
 
 @pytest.mark.parametrize("grid_bytes", [0, 2**28], ids=["nested", "flat"])
 @pytest.mark.parametrize("scheme", SCHEMES)
-def test_tiles_give_the_same_alignment_as_a_whole_matrix(device, scheme, grid_bytes, make_all_pairs_long):
+def test_tiles_give_the_same_alignment_as_a_whole_matrix(device, scheme, grid_bytes, sweep_alone):
     random, scoring = Random(5), SCHEMES[scheme]
     shapes = [
         (1, 1),
@@ -51,22 +51,29 @@ def test_tiles_give_the_same_alignment_as_a_whole_matrix(device, scheme, grid_by
     firsts += [random_sequence(random, 1700), "A" * 700]
     seconds += [relative(random, firsts[-2]), "A" * 300]
     whole = Aligner(scoring, "cpu").align(firsts, seconds).cigars
-    make_all_pairs_long(grid_bytes)
+    sweep_alone(grid_bytes)
     assert check_batch(Aligner(scoring, device), firsts, seconds) == whole
+
+
+def test_long_pairs_keep_their_places_among_short_ones(device, sweep_alone):
+    sweep_alone(2**28, pair_cells=1e5)
+    random = Random(11)
+    firsts = [random_sequence(random, length) for length in (500, 10, 0, 600, 400, 70, 30, 550)]
+    check_batch(Aligner(AFFINE, device), [*firsts, "A" * 2000], [*(relative(random, a) for a in firsts), ""])
 
 
 @pytest.mark.gpu
 @pytest.mark.sanitize
 @pytest.mark.parametrize("scoring", [LINEAR, AFFINE])
-def test_a_small_sweep(scoring, make_all_pairs_long):
-    make_all_pairs_long(2**28)
+def test_a_small_sweep(scoring, sweep_alone):
+    sweep_alone(2**28)
     check_batch(
         Aligner(scoring, "cuda"), *([random_sequence(Random(length), length)] for length in (530, 300))
     )
 
 
-def test_co_optimal_alignments_across_tiles_are_those_of_biopython(device, make_all_pairs_long):
-    make_all_pairs_long(0)
+def test_co_optimal_alignments_across_tiles_are_those_of_biopython(device, sweep_alone):
+    sweep_alone(0)
     random = Random(6)
     left, middle, right = (random_sequence(random, length) for length in (252, 255, 300))
     a, b = f"{left}CAAAAAAAG{middle}CTTTG{right}", f"{left}CAAAAAG{middle}CTTTTTTG{right}"

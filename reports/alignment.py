@@ -1,0 +1,156 @@
+"""The alignment benchmark and scaling studies, and their figures.
+
+`python -m phylocore.reports.alignment FOLDER` measures on a GPU, given the folder of reference sequences.
+"""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import typer
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from phylocore.files import replacing
+from phylocore.progress import console
+
+MEASURED = Path(__file__).parent / "measured" / "alignment.json"
+
+# Measured apart from this report: GASAL2 on an NVIDIA H200 from pinned memory, and MAFFT on pkinase_38.
+GASAL2_GCUPS = {
+    "affine scores, 200,000 x 1000 bp": 1857,
+    "affine traceback, 20,000 x 1000 bp": 423,
+    "affine scores, 1,000,000 x 150 bp": 1367,
+    "affine traceback, 500,000 x 150 bp": 697,
+}
+MAFFT_RECOVERED = {"MAFFT": 0.82, "MAFFT L-INS-i": 0.88}
+
+
+def measure(folder: Path) -> dict[str, Any]:
+    from llvmlite.binding import get_host_cpu_name
+
+    from phylocore.gpu.alignment.threads import available_threads
+    from phylocore.gpu.device import gpu_name
+    from phylocore.reports import alignment_studies as studies
+
+    batches = [
+        (count, length, trace)
+        for count, length in ((5000, 150), (300, 1000), (40, 2800))
+        for trace in (False, True)
+    ]
+    parts = {
+        "card": gpu_name,
+        "processor": lambda: f"{get_host_cpu_name()}, {available_threads()} threads",
+        "gpu": lambda: {name: studies.gpu_speed(*case) for name, case in studies.GPU_CASES.items()},
+        "baseline_gcups": studies.baseline_speed,
+        "cpu": lambda: [studies.cpu_against_parasail(*batch) for batch in batches],
+        "threads": lambda: {
+            gene: studies.thread_scaling(*pair) for gene, pair in studies.gene_pairs(folder).items()
+        },
+        "ranks": lambda: {device: studies.rank_scaling(folder, device) for device in ("cpu", "cuda")},
+        "pkinase_38": lambda: studies.msa_accuracy(folder, "cuda"),
+    }
+    data = {}
+    for name, part in parts.items():
+        console.print(f"Measuring: {name}")
+        data[name] = part()
+    return data
+
+
+def figures(data: dict[str, Any]) -> dict[str, Figure]:
+    return {
+        "alignment-speed": _speed(data),
+        "alignment-thread-scaling": _thread_scaling(data),
+        "alignment-rank-scaling": _rank_scaling(data),
+        "alignment-accuracy": _accuracy(data),
+    }
+
+
+def _figure(title: str, columns: int = 1, height: float = 4) -> tuple[Figure, list[Axes]]:
+    figure = Figure(figsize=(10, height), layout="constrained")
+    figure.suptitle(title)
+    return figure, list(figure.subplots(1, columns, squeeze=False)[0])
+
+
+def _speed(data: dict[str, Any]) -> Figure:
+    figure, (axes,) = _figure(f"Alignment on one {data['card']}, transfers included (measured)", height=5)
+    rates = {name: case["gcups"] for name, case in data["gpu"].items()}
+    rates |= {f"thread-per-cell baseline, {size}": rate for size, rate in data["baseline_gcups"].items()}
+    bars = axes.barh(list(rates), list(rates.values()), label="phylocore")
+    axes.bar_label(bars, fmt=lambda rate: f"{rate:,.0f}" if rate >= 10 else f"{rate:.1f}", padding=3)
+    axes.plot(
+        list(GASAL2_GCUPS.values()), list(GASAL2_GCUPS), "kD", label="GASAL2 (measured apart, on an H200)"
+    )
+    axes.set(xlabel="billions of cells a second (GCUPS)")
+    axes.margins(x=0.08)
+    axes.invert_yaxis()
+    axes.legend(loc="lower right")
+    return figure
+
+
+def _line(axes: Axes, points: list[dict], x: str, y: str, style: str, label: str) -> None:
+    axes.loglog([point[x] for point in points], [1e3 * point[y] for point in points], style, label=label)
+    axes.set_xscale("log", base=2)
+    axes.xaxis.set_major_formatter("{x:,.0f}")
+    axes.set(xlabel=x, ylabel="milliseconds")
+
+
+def _thread_scaling(data: dict[str, Any]) -> Figure:
+    figure, (strong, weak) = _figure(f"Human against mouse over GPU threads, {data['card']} (measured)", 2, 5)
+    strong.set_title("Strong: the whole gene")
+    weak.set_title("Weak: cells in proportion to threads")
+    for number, (gene, study) in enumerate(data["threads"].items()):
+        points, colour = study["points"], f"C{number}"
+        _line(strong, points, "threads", "strong", f"{colour}o-", f"{gene}, a thread for each cell")
+        _line(weak, points, "threads", "weak", f"{colour}o-", gene)
+        for key, dashes, label in (
+            ("weak_cpu", ":", "one CPU thread"),
+            ("weak_gpu", "--", "phylocore's GPU path"),
+        ):
+            strong.axhline(1e3 * points[-1][key], color=colour, linestyle=dashes, label=f"{gene}, {label}")
+            _line(weak, points, "threads", key, colour + dashes, label)
+    strong.legend(fontsize="small")
+    return figure
+
+
+def _rank_scaling(data: dict[str, Any]) -> Figure:
+    figure, panels = _figure(f"Over MPI ranks on one machine: {data['processor']} (measured)", 3, 4.5)
+    titles = {
+        "strong": "Strong: human and mouse pairs",
+        "weak": "Weak: pairs in proportion to ranks",
+        "msa": "Strong: centre star, 55 BRCA1 genes",
+    }
+    labels = {"cpu": "one CPU thread each", "cuda": "sharing one GPU"}
+    for axes, (study, title) in zip(panels, titles.items(), strict=True):
+        for device, run in data["ranks"].items():
+            pairs, most = run["pairs_per_rank"], run["points"][-1]["ranks"]
+            size = {"strong": f", {pairs * most:,} pairs", "weak": f", {pairs:,} pairs a rank", "msa": ""}[
+                study
+            ]
+            _line(axes, run["points"], "ranks", study, "o-", labels[device] + size)
+        axes.set_title(title, fontsize="medium")
+        axes.legend(fontsize="small", loc="upper center", bbox_to_anchor=(0.5, -0.15))
+    return figure
+
+
+def _accuracy(data: dict[str, Any]) -> Figure:
+    figure, (axes,) = _figure("Multiple alignment of 38 protein kinases (measured)", height=2.2)
+    shares = {"phylocore msa": data["pkinase_38"]["recovered"]}
+    shares |= {f"{name} (measured apart)": share for name, share in MAFFT_RECOVERED.items()}
+    axes.bar_label(
+        axes.barh(list(shares), list(shares.values()), color=["C0", "C7", "C7"]), fmt="%.2f", padding=3
+    )
+    axes.set(xlim=(0, 1), xlabel="share of Pfam's residue pairs recovered")
+    axes.invert_yaxis()
+    return figure
+
+
+def main(folder: Path, out: Path = MEASURED) -> None:
+    """Measure with the reference sequences in FOLDER. Needs a GPU, mpirun and parasail."""
+    data = json.loads(json.dumps(measure(folder)), parse_float=lambda text: float(f"{float(text):.4g}"))
+    with replacing(out) as scratch:
+        scratch.write_text(json.dumps(data, indent=1) + "\n")
+
+
+if __name__ == "__main__":
+    typer.run(main)
