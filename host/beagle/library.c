@@ -90,7 +90,8 @@ int beagleCreateInstance(int tips, int partials_buffers, int compact_buffers, in
     const int instance = instances++;
     sizes[instance] = (Sizes){patterns, categories};
     if (details) *details = (InstanceDetails){0, resource.name, resource.name, resource.description, FLAGS};
-    const int ints[] = {tips, partials_buffers + compact_buffers, states, patterns, matrix_buffers, categories};
+    const int buffers = partials_buffers + compact_buffers;
+    const int ints[] = {tips, buffers, states, patterns, matrix_buffers, categories};
     double accepted;
     ask("create", instance, ints, 6, &accepted, 1);
     return instance;
@@ -142,8 +143,9 @@ int beagleSetEigenDecomposition(int instance, int index, const double *vectors, 
     return post("set_eigensystem", instance, &index, 1, (const double *)rows, sizeof rows / sizeof(double));
 }
 
-int beagleUpdateTransitionMatrices(int instance, int eigensystem, const int *matrices, const int *first_derivatives,
-                                   const int *second_derivatives, const double *lengths, int count) {
+int beagleUpdateTransitionMatrices(int instance, int eigensystem, const int *matrices,
+                                   const int *first_derivatives, const int *second_derivatives,
+                                   const double *lengths, int count) {
     if (first_derivatives || second_derivatives) return NO_IMPLEMENTATION;
     int ints[count + 1];
     ints[0] = eigensystem;
@@ -155,16 +157,18 @@ int beagleUpdatePartials(int instance, const int *operations, int count, int cum
     return post("update_partials", instance, operations, count * OPERATION_INTS, NULL, 0);
 }
 
-int beagleCalculateRootLogLikelihoods(int instance, const int *buffers, const int *weights, const int *frequencies,
-                                      const int *scalers, int count, double *log_likelihood) {
+int beagleCalculateRootLogLikelihoods(int instance, const int *buffers, const int *weights,
+                                      const int *frequencies, const int *scalers, int count,
+                                      double *log_likelihood) {
     if (count != 1) give_up("a likelihood that mixes several roots is not supported");
     const int ints[] = {*buffers, *weights, *frequencies};
     return ask("root_log_likelihood", instance, ints, 3, log_likelihood, 1);
 }
 
-int beagleCalculateEdgeLogLikelihoods(int instance, const int *parents, const int *children, const int *matrices,
-                                      const int *first_derivatives, const int *second_derivatives,
-                                      const int *weights, const int *frequencies, const int *scalers, int count,
+int beagleCalculateEdgeLogLikelihoods(int instance, const int *parents, const int *children,
+                                      const int *matrices, const int *first_derivatives,
+                                      const int *second_derivatives, const int *weights,
+                                      const int *frequencies, const int *scalers, int count,
                                       double *log_likelihood, double *first_sum, double *second_sum) {
     if (first_derivatives || second_derivatives) return NO_IMPLEMENTATION;
     if (count != 1) give_up("a likelihood that mixes several edges is not supported");

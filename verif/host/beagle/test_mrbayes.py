@@ -205,5 +205,4 @@ def test_a_long_run_matches_the_posterior(analysis, data, folder):
     found = {splits[row[0]]: float(row[2]) for row in np.loadtxt("out.tstat", str, skiprows=2)}
     truth = {split["split"]: split["freq"] for split in expected["splits"]}
     gap = max(abs(found.get(split, 0) - truth.get(split, 0)) for split in {*found, *truth})
-    print(log_likelihoods.mean(), lengths.mean(), gap)
     assert gap < 0.05
