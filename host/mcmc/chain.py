@@ -48,7 +48,7 @@ def start_chain(problem: Problem, rng: np.random.Generator, tree: Tree | None) -
         measures.tolist(),
         problem.parameters.start.tolist(),
         int(rng.integers(2**63)),
-        {move.name: min(move.step, _LARGEST_STEP) for move in problem.moves},
+        {move.name: move.step for move in problem.moves},
         {move.name: 0 for move in problem.moves},
     )
 
@@ -76,7 +76,7 @@ class Chain:
         self.log_likelihood = self._evaluate(self._links, self._measures, self._model)
         if self.log_likelihood == -math.inf:
             raise InputError(f"the alignment is impossible under the model {problem.settings.model}")
-        self._commit()
+        self._settle(is_accepted=True)
 
     def step(self, move_number: int, heat: float, tuning_gain: float) -> None:
         """One Metropolis-Hastings step towards the prior times the likelihood to the power `heat`."""
@@ -84,8 +84,8 @@ class Chain:
         step = self._steps[name]
         is_accepted = (self._try_model if is_of_model else self._try_tree)(change, step, heat)
         if is_accepted:
-            self._commit()
             self._accepted[name] += 1
+        self._settle(is_accepted)
         if tuning_gain and is_tuned:
             step *= math.exp(tuning_gain * (is_accepted - _TARGET_ACCEPTANCE))
             self._steps[name] = min(max(step, _SMALLEST_STEP), _LARGEST_STEP)
@@ -134,6 +134,6 @@ class Chain:
             return 0.0
         return self._buffers.propose(self._seat, *self._problem.rooted(links, measures), model)
 
-    def _commit(self) -> None:
+    def _settle(self, is_accepted: bool) -> None:
         if self._buffers is not None:
-            self._buffers.commit(self._seat)
+            (self._buffers.commit if is_accepted else self._buffers.reject)(self._seat)

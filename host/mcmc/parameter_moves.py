@@ -9,7 +9,7 @@ import numpy as np
 from numba import njit
 
 from phylocore.host.mcmc.parameters import FIRST_FREQUENCY, INVARIANT, SHAPE
-from phylocore.host.mcmc.randomness import Stream, jump
+from phylocore.host.mcmc.randomness import Stream, below, jump
 from phylocore.host.transition import Floats
 
 _LEAST = 1e-6
@@ -37,13 +37,16 @@ def scale_rates(chosen: int, values: Floats, step: float, stream: Stream) -> flo
 
 
 @njit(cache=True)
-def scale_frequency(base: int, opposed_rates: int, values: Floats, step: float, stream: Stream) -> float:
+def trade_frequency(base: int, its_rates: int, values: Floats, step: float, stream: Stream) -> float:
     """The data fix a rate times its two frequencies better than the rate, so those rates move back."""
     change = jump(step, stream)
     log_ratio = _scale_shares(values[FIRST_FREQUENCY:SHAPE], 1 << base, change)
-    if opposed_rates:
-        log_ratio += _scale_shares(values[:FIRST_FREQUENCY], opposed_rates, -change)
-    return log_ratio
+    return log_ratio + _scale_shares(values[:FIRST_FREQUENCY], its_rates, -change)
+
+
+@njit(cache=True)
+def scale_any_frequency(values: Floats, step: float, stream: Stream) -> float:
+    return _scale_shares(values[FIRST_FREQUENCY:SHAPE], 1 << below(4, stream), jump(step, stream))
 
 
 @njit(cache=True)

@@ -10,7 +10,8 @@ from phylocore.host.transition import Floats
 
 TAIL = "end;\n"
 
-_PLAIN_NAME = re.compile(r"[A-Za-z0-9_.]+")
+# MrBayes reads no quoted name, so those that it can read, such as Pan-1, must go without.
+_PLAIN_NAME = re.compile(r"\w[\w.+\-@%&!?~^]*")
 _SAMPLE = re.compile(rb"   tree gen\.(\d+) = \[&([RU])\] (.*);\n")
 _TOKEN = re.compile(rb"(\(|\)|\d+)(?::([^,)]+))?")
 

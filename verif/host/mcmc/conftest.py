@@ -1,0 +1,32 @@
+import pytest
+
+from phylocore.host.formats import read_alignment
+from phylocore.inference import Settings, mcmc
+
+
+@pytest.fixture(scope="session")
+def primates(examples):
+    return read_alignment(examples / "primates.nex")
+
+
+@pytest.fixture
+def run(primates, tmp_path):
+    """A short analysis in a folder of its own. Keywords that are not named here are settings."""
+
+    def analyse(folder="out", alignment=primates, backend=None, call=None, **settings):
+        settings = Settings(**{"generations": 200, "sample_every": 5, "seed": 1} | settings)
+        return mcmc(alignment, tmp_path / folder / "a", settings, backend, **call or {})
+
+    return analyse
+
+
+@pytest.fixture
+def contents(tmp_path):
+    return lambda folder: {path.name: path.read_bytes() for path in (tmp_path / folder).iterdir()}
+
+
+@pytest.fixture
+def without_plots(monkeypatch):
+    """Drawing takes longer than these short analyses do."""
+    for name in ("draw_traces", "draw_tree", "save"):
+        monkeypatch.setattr(f"phylocore.host.mcmc.plots.{name}", lambda *_: None)

@@ -1,0 +1,89 @@
+import json
+from dataclasses import fields
+
+import pytest
+from typer.testing import CliRunner
+
+from phylocore.cli import app
+from phylocore.errors import InputError
+from phylocore.inference import Settings
+
+pytestmark = pytest.mark.usefixtures("without_plots")
+
+
+@pytest.fixture
+def command(examples, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def invoke(options, source=examples / "primates.nex"):
+        arguments = ["mcmc", str(source), "--out=a", "--generations=200", *options.split()]
+        return CliRunner().invoke(app, arguments, catch_exceptions=False)
+
+    return invoke
+
+
+def test_json_has_the_results_and_the_settings(command):
+    result = json.loads(command("--json --sample-every 10 --cards 2").stdout)
+    assert result.keys() >= {"asdsf", "mean_log_likelihood", *(field.name for field in fields(Settings))}
+    assert result["parameters"]["TL"].keys() >= {"mean", "ess"}
+    assert result["splits"][0].keys() == {"taxa", "frequency"}
+    assert (result["model"], result["branch_prior"], result["tune"]) == ("GTR+G4", "gammadir", 50)
+    assert result["projected_seconds"] == pytest.approx(result["elapsed_cycles"] / 310e6)
+    assert result["elapsed_cycles"] < result["cycles"] == sum(result["cycles_by_phase"].values())
+    assert json.loads(command("--json --resume").stdout) == result
+    assert (
+        json.loads(command(f"--json --sample-every 10 --cards 2 --overwrite --seed {result['seed']}").stdout)
+        == result
+    )
+
+
+def test_a_short_run_is_warned_of(command, examples):
+    done = command(f"--start-tree {examples / 'primates.nwk'} --clock --cards 4 --seed 1")
+    assert "times as fast as one" in done.stdout
+    assert "the ESS is below 200" in done.stderr
+
+
+def test_the_papers_log_always_shows_its_error(command):
+    done = command("--core paper-v6 --log paper --model JC --seed 1 --json")
+    assert abs(json.loads(done.stdout)["error_against_float64"]) > 1
+    assert "against float64" in done.stderr
+
+
+def test_the_prior_needs_no_engine(command):
+    result = json.loads(command("--prior-only --runs 1 --chains 1 --json").stdout)
+    assert (result["cycles"], result["asdsf"], result["mean_log_likelihood"]) == (None, None, 0)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--generations 0", "--generations"),
+        ("--chains 600", "limit"),
+        ("--seed -1", "--seed"),
+        ("--burn-in 1", "--burn-in"),
+        ("--heat nan", "--heat"),
+        ("--tune 51", "--tune"),
+        ("--cards 9", "--cards"),
+        ("--model K80", "K80"),
+        ("--model GTR{1,0,0,0,0,0}", "impossible"),
+        ("--outgroup Nobody", "Nobody"),
+        ("--clock --outgroup Pan", "does not apply"),
+        ("--clock --branch-prior exponential", "does not apply"),
+        ("--branch-prior flat", "gammadir or exponential"),
+        ("--stop-at 0.01 --runs 1", "--runs 2"),
+        ("--prior-only --lanes 2", "--prior-only"),
+        ("--resume --overwrite", "choose one"),
+        ("--out folder/", "start of the files' names"),
+        ("--core paper-v6", "stream"),
+    ],
+)
+def test_bad_options_are_refused_before_any_file_is_written(command, tmp_path, options, message):
+    with pytest.raises(InputError, match=message):
+        command(options)
+    assert not list(tmp_path.iterdir())
+
+
+def test_two_taxa_are_refused(command, tmp_path):
+    (tmp_path / "two.fa").write_text(">a\nAC\n>b\nAG\n")
+    with pytest.raises(InputError, match="3 to 10,000 taxa"):
+        command("", "two.fa")

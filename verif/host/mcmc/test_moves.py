@@ -1,0 +1,152 @@
+"""Each move alone must leave exact draws from the prior distributed as they were."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+
+from phylocore.host.alignment import Alignment
+from phylocore.host.mcmc import Settings
+from phylocore.host.mcmc.chain import Chain, start_chain
+from phylocore.host.mcmc.parsimony import make_guide, regraft_costs
+from phylocore.host.mcmc.problem import Problem
+from phylocore.host.tree import Tree
+from verif import cases
+
+TAXA, DRAWS, STEPS = 7, 1500, 6
+ALIGNMENT = Alignment(
+    cases.taxon_names(TAXA), (1 << np.random.default_rng(3).integers(2, size=(TAXA, 12))).astype(np.uint8)
+)
+SETTINGS = {
+    "unrooted": Settings("GTR+I+G4", branch_prior="exponential", branch_rate=2.0),
+    "clock": Settings("HKY", clock=True),
+}
+SYMMETRIC = {("clock", "NNI at one age")}
+
+
+def make_problem(kind):
+    return Problem(ALIGNMENT, SETTINGS[kind].resolved())
+
+
+def draw_unrooted(rng):
+    """Adding each taxon to a uniform branch makes all topologies equally likely."""
+    clades = [frozenset([0])]
+    for tip in range(1, TAXA):
+        met = clades[rng.integers(len(clades))]
+        clades = [clade | {tip} if met < clade else clade for clade in clades] + [
+            met | {tip},
+            frozenset([tip]),
+        ]
+    clades.sort(key=lambda clade: (len(clade), min(clade)))
+    children = []
+    for clade in clades[TAXA:]:
+        larger = max((other for other in clades if other < clade), key=len)
+        children.append([clades.index(larger), clades.index(clade - larger)])
+    lengths = rng.exponential(0.5, len(clades))
+    lengths[children[-1]] = lengths[-1] / 2
+    return Tree(ALIGNMENT.names, children, lengths)
+
+
+def draw_clock(rng):
+    children = cases.random_tree(rng, TAXA).children
+    ages = rng.exponential() * np.array([*np.zeros(TAXA), *np.sort(rng.random(TAXA - 2)), 1])
+    lengths = np.zeros(len(ages))
+    lengths[children] = ages[TAXA:, None] - ages[children]
+    return Tree(ALIGNMENT.names, children, lengths)
+
+
+def draw_values(rng, kind):
+    kappa = 1 / rng.random() - 1
+    rates = [1, kappa, 1, 1, kappa, 1] if kind == "clock" else rng.dirichlet([1] * 6)
+    return [*rates, *rng.dirichlet([1] * 4), rng.exponential(), 0.0 if kind == "clock" else rng.random()]
+
+
+def parsimony_score(children):
+    """By Fitch's algorithm, on rows in any order."""
+
+    def visit(node):
+        if node < TAXA:
+            return ALIGNMENT.states[node], 0
+        (a, a_changes), (b, b_changes) = map(visit, children[node - TAXA])
+        return np.where(a & b, a & b, a | b), a_changes + b_changes + np.count_nonzero(a & b == 0)
+
+    return visit(2 * TAXA - 2)[1]
+
+
+def describe(problem, chain):
+    links, measures, values, *_ = chain.sample()
+    children, lengths = problem.rooted(links, measures)
+    cherries = np.count_nonzero(((links[TAXA:] >= 0) & (links[TAXA:] < TAXA)).sum(axis=1) == 2)
+    logs = np.log(lengths[:-1])
+    shape = cherries, parsimony_score(children.tolist()), links[0, 0] == links[1, 0]
+    sizes = lengths.sum(), logs[:TAXA].sum(), logs[TAXA:].sum()
+    return np.array([*shape, *sizes, *np.log(values + 1e-9), np.log(values[1]) ** 2])
+
+
+@cache
+def prior_draws(kind):
+    problem, rng, draws = make_problem(kind), np.random.default_rng(1), []
+    for _ in range(DRAWS):
+        saved = start_chain(problem, rng, (draw_clock if kind == "clock" else draw_unrooted)(rng))
+        saved = replace(saved, values=draw_values(rng, kind), steps=dict.fromkeys(saved.steps, 0.7))
+        draws.append((saved, describe(problem, Chain(problem, saved, None, 0))))
+    return draws
+
+
+def largest_drift(problem, kind, move):
+    """In standard errors, over all that `describe` measures."""
+    changes = []
+    for saved, before in prior_draws(kind):
+        chain = Chain(problem, saved, None, 0)
+        for _ in range(STEPS):
+            chain.step(move, heat=1.0, tuning_gain=0.0)
+        changes.append(describe(problem, chain) - before)
+    spread = np.std(changes, axis=0)
+    moved = spread > 1e-6
+    assert moved.any(), "the move never changed anything"
+    return np.abs(np.mean(changes, axis=0)[moved] / spread[moved]).max() * np.sqrt(DRAWS)
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"), [(kind, move.name) for kind in SETTINGS for move in make_problem(kind).moves]
+)
+def test_a_move_keeps_the_prior_and_needs_its_hastings_ratio(kind, name):
+    problem = make_problem(kind)
+    number, move = next((number, move) for number, move in enumerate(problem.moves) if move.name == name)
+    assert largest_drift(problem, kind, number) < 4
+    if (kind, name) not in SYMMETRIC:
+
+        def uncorrected(*arguments):
+            return 0.0 if np.isfinite(move.change(*arguments)) else -np.inf
+
+        problem.moves[number] = move._replace(change=uncorrected)
+        assert largest_drift(problem, kind, number) > 4
+
+
+def test_regraft_costs_follow_the_parsimony_scores_of_the_trees():
+    problem = make_problem("clock")
+    ladder = cases.conflict("A" * TAXA, 0.1, 0.1)[1]
+    links, _ = problem.from_tree(ladder)
+    # Tip 0 is pruned from the foot of the ladder, and joins each other tip in turn.
+    costs, _, present = regraft_costs(make_guide(problem.patterns), links, TAXA, 0)
+    for tip in range(2, TAXA - 1):
+        children = ladder.children.copy()
+        children[0], children[1, 0], children[tip - 1, 1] = (0, tip), 1, TAXA
+        extra = parsimony_score(children) - parsimony_score(ladder.children)
+        assert costs[tip] - costs[present] == pytest.approx(0.4 * extra)
+
+
+@pytest.mark.parametrize(
+    ("settings", "tip_length", "expected"),
+    [(Settings("GTR+I+G4"), 0.02, 42.62056), (Settings("HKY+G4", clock=True), 1.5 / 11, -19.52338)],
+)
+def test_the_prior_is_what_mrbayes_prints(primates, settings, tip_length, expected):
+    """MrBayes 3.2.7a's LnPr at its own start: branches of 0.02, or a root of age 1.5."""
+    problem = Problem(primates, settings.resolved())
+    ladder = cases.conflict("A" * 12, tip_length, tip_length)[1]
+    lengths = ladder.lengths.copy()
+    if not settings.clock:
+        lengths[ladder.children[-1]] /= 2
+    saved = start_chain(problem, np.random.default_rng(0), replace(ladder, lengths=lengths))
+    assert Chain(problem, saved, None, 0).sample().log_prior == pytest.approx(expected, abs=1e-5)
