@@ -32,7 +32,9 @@ def command(
     score_only: Annotated[bool, typer.Option("--score-only", help="Skip the traceback.")] = False,
     co_optimal: Annotated[
         int | None,
-        typer.Option(min=1, metavar="N", help="List up to N equally good alignments of each pair."),
+        typer.Option(
+            min=1, max=10**6, metavar="N", help="List up to N equally good alignments of each pair."
+        ),
     ] = None,
     layout: Annotated[
         Format | None,
