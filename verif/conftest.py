@@ -37,3 +37,30 @@ def phylocore():
         return subprocess.run(command, capture_output=True, text=True, check=False, **options)
 
     return run
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--unit", help="run only the cocotb benches of this name, such as multiply or paper/core"
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    if unit := config.getoption("--unit"):
+        benches = {item: item.callspec.params.get("bench") for item in items if hasattr(item, "callspec")}
+        benches = {item: name for item, name in benches.items() if name}
+        items[:] = [item for item, name in benches.items() if unit in (name, name.partition("/")[2])]
+        if not items:
+            raise pytest.UsageError(
+                f"no bench is called {unit}; there are {', '.join(sorted({*benches.values()}))}"
+            )
+
+
+def pytest_terminal_summary(terminalreporter):
+    for report in terminalreporter.getreports("passed") + terminalreporter.getreports("failed"):
+        if points := dict(report.user_properties).get("coverage"):
+            hit = sum(count > 0 for count in points.values())
+            terminalreporter.section(
+                f"functional coverage of {report.head_line}: {hit} of {len(points)} points"
+            )
+            terminalreporter.line(", ".join(f"{name} {count}" for name, count in points.items()))

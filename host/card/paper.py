@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from phylocore.errors import InputError
 from phylocore.host.card.device import Device
-from phylocore.host.card.operations import SAFE_ENTRY, SMALLEST_NORMAL, producers
+from phylocore.host.card.operations import SAFE_ENTRY, producers, round_matrices
 from phylocore.host.card.shell import Shell, check_room
 from phylocore.host.engine import Evaluation, Job, Matrices, Mixture, Operations, Usage
 from phylocore.rtl import registers
@@ -74,7 +74,10 @@ class PaperDriver:
         watched = matrices.reshape(len(nodes), -1).min(axis=1) < SAFE_ENTRY
 
         shell.start_counting()
-        entries, frequencies = matrices.astype(np.float32).reshape(-1), np.asarray(mixture.frequencies, float)
+        (entries, rounded_away), frequencies = (
+            round_matrices(matrices),
+            np.asarray(mixture.frequencies, float),
+        )
         shell.upload(np.append(entries.view(np.uint64), frequencies.view(np.uint64)), 0, _MATRIX_BANK)
         for index, (slot, left, right) in enumerate(nodes):
             is_root = slot == job.slots
@@ -96,7 +99,6 @@ class PaperDriver:
         carried = np.broadcast_to(self._scalers[job.slots].carried, job.patterns)
         total = math.fsum([*sums, *(job.weights[counted] * carried[counted] if carried.any() else ())])
         sites = carried + self._read_sites(frequencies) if by_pattern else None
-        rounded_away = bool(np.any((matrices > 0) & (matrices < SMALLEST_NORMAL)))
         # An impossible pattern of weight zero makes the card's sum NaN, which a recomputation avoids.
         return Evaluation(total, sites, rounded_away or "underflow" in flags or math.isnan(total))
 

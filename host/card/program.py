@@ -4,7 +4,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from phylocore.host.card.operations import SAFE_ENTRY, SMALLEST_NORMAL, producers
+from phylocore.host.card.operations import SAFE_ENTRY, SMALLEST_NORMAL, producers, round_matrices
 from phylocore.host.engine import Matrices, Operations
 from phylocore.rtl.cores import BANK_COUNT
 from phylocore.rtl.registers import STEP_HEADER_FIELDS, STEP_LINES, STEP_OPTION_FIELDS, Source
@@ -86,7 +86,7 @@ def compile_program(
     place, left_side, pushed = _arrange(links)
     program = np.zeros((count * categories + (invariant > 0), STEP_HALVES), np.uint32)
     entries = program.view(np.float32)
-    rounded_away = False
+    rounded, rounded_away = round_matrices(matrices)
 
     for row in range(count):
         is_root = row == count - 1
@@ -107,9 +107,7 @@ def compile_program(
                 for base in range(4):
                     weight = category_weights[category] * frequencies[base] if is_root and child == 0 else 1.0
                     for other in range(4):
-                        entry = weight * matrices[row, child, category, base, other]
-                        if not 0 <= entry < 1.5:
-                            raise ValueError("a matrix entry is not a probability")
+                        entry = weight * rounded[row, child, category, base, other]
                         smallest = min(smallest, entry)
                         rounded_away |= 0 < entry < SMALLEST_NORMAL
                         if entry >= SMALLEST_NORMAL:

@@ -57,4 +57,4 @@ def paper_coefficients() -> list[tuple[float, ...]]:
 
 
 def _fit(function: Callable[..., object], segment: tuple[float, float], degree: int) -> list[mpmath.mpf]:
-    return mpmath.chebyfit(function, segment, degree + 1)[::-1]
+    return mpmath.chebyfit(function, [mpmath.mpf(end) for end in segment], degree + 1, asc=True)

@@ -9,7 +9,7 @@ from phylocore.rtl.kit.pipeline import GATE, Pipeline, carry_chain, pipelined
 def float_compare(pipe: Pipeline, fmt: Format) -> None:
     """Whether a < b, a == b, or either is NaN, in an IEEE format. Takes one pair in every cycle."""
     a, b = pipe.enter(carry_chain(fmt.width), pipe.input("a", fmt.width), pipe.input("b", fmt.width))
-    sign, INFINITY = fmt.width - 1, pipe.constant(fmt.infinity, fmt.width - 1)
+    sign, INFINITE_SIZE = fmt.width - 1, pipe.constant(fmt.infinity, fmt.width - 1)
     measures = a_negative, b_negative, smaller, same, both_zero, nan = pipe.wires(1, 1, 1, 1, 1, 1)
 
     @pipe.comb
@@ -19,7 +19,7 @@ def float_compare(pipe: Pipeline, fmt: Format) -> None:
         smaller.next = a[sign:0] < b[sign:0]
         same.next = a[sign:0] == b[sign:0]
         both_zero.next = a[sign:0] == 0 and b[sign:0] == 0
-        nan.next = a[sign:0] > INFINITY or b[sign:0] > INFINITY
+        nan.next = a[sign:0] > INFINITE_SIZE or b[sign:0] > INFINITE_SIZE
 
     _apply_signs(pipe, *pipe.enter(2 * GATE, *measures))
 

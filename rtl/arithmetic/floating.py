@@ -159,11 +159,11 @@ def _pack_special(pipe: Pipeline, fmt: Format, kind: Kind, field: Signal, rounde
 
     sign, nan, too_large, rounded = pipe.enter(GATE, kind.sign, kind.nan, overflow, rounded)
     magnitude, encoded = pipe.wires(fmt.width - 1, fmt.width)
-    INFINITY, NAN = pipe.constant(fmt.infinity, fmt.width - 1), pipe.constant(fmt.nan, fmt.width)
+    INFINITE_SIZE, QUIET_NAN = pipe.constant(fmt.infinity, fmt.width - 1), pipe.constant(fmt.nan, fmt.width)
 
     @pipe.comb
     def pack() -> None:
-        magnitude.next = INFINITY if too_large else rounded
-        encoded.next = NAN if nan else concat(sign, magnitude)
+        magnitude.next = INFINITE_SIZE if too_large else rounded
+        encoded.next = QUIET_NAN if nan else concat(sign, magnitude)
 
     return encoded

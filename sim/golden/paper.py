@@ -6,6 +6,7 @@ from collections import deque
 import numpy as np
 
 from phylocore.host.alignment import Patterns
+from phylocore.host.card.operations import round_matrices
 from phylocore.host.card.paper import MOST_SCALER_SUMS
 from phylocore.host.substitution import Model
 from phylocore.host.tree import Tree
@@ -56,7 +57,7 @@ def accumulate(addends: Floats) -> float:
 def log_likelihood(core: PaperCore, patterns: Patterns, tree: Tree, model: Model) -> float:
     count = len(patterns.weights)
     no_scaler, root = np.zeros(count, np.float32), 2 * tree.taxa - 2
-    matrices = model.matrices(tree.lengths)[:, 0].astype(np.float32)
+    matrices = round_matrices(model.matrices(tree.lengths))[0][:, 0]
     # Each node's values, lnScaler, how many levels that has summed, and what the host has taken over.
     waiting: dict[int, tuple[Floats, Floats, int, Floats]] = {}
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phylocore.host.alignment import Patterns
+from phylocore.host.card.operations import round_matrices
 from phylocore.host.substitution import Model
 from phylocore.host.tree import Tree
 from phylocore.rtl.arithmetic.chebyshev import SITE_FIT
@@ -75,7 +76,7 @@ def log_likelihood(patterns: Patterns, tree: Tree, model: Model) -> float:
     frequencies, category_weights, invariant = model.mixture
     sites = np.zeros(len(patterns.weights), np.uint64)
     for category, weight in enumerate(category_weights):
-        matrices = model.matrices(tree.lengths)[:, category]
+        matrices = round_matrices(model.matrices(tree.lengths))[0][:, category].astype(float)
         matrices[tree.children[-1, 0]] *= (weight * frequencies)[:, None]
         waiting: dict[int, Cells] = {}
         for node, (i, j) in enumerate(tree.children.tolist(), start=tree.taxa):

@@ -19,7 +19,16 @@ class State(NamedTuple):
 
 
 def check_random_steps(
-    engine, steps=1000, chains=3, taxa=9, sites=30, categories=1, seed=1, tolerance=2e-6, zero_lengths=0.0
+    engine,
+    steps=1000,
+    chains=3,
+    taxa=9,
+    sites=30,
+    categories=1,
+    seed=1,
+    tolerance=2e-6,
+    zero_lengths=0.0,
+    shortest=1e-3,
 ):
     """Each proposal must match a fresh float64 traversal, and each verdict must keep its tree's bits.
 
@@ -30,7 +39,7 @@ def check_random_steps(
     buffers = Buffers(engine, alignment.compress(), chains, categories)
     committed, pending = {}, {}
     for chain in range(chains):
-        tree = cases.random_tree(rng, taxa, cases.SHAPES[chain % len(cases.SHAPES)])
+        tree = cases.random_tree(rng, taxa, cases.SHAPES[chain % len(cases.SHAPES)], shortest)
         state = State(tree.children.copy(), tree.lengths.copy(), cases.random_model(rng, categories))
         committed[chain] = state, buffers.propose(chain, *state)
         buffers.commit(chain)

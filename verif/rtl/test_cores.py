@@ -1,0 +1,36 @@
+"""Whole cores under cocotb."""
+
+from dataclasses import replace
+
+import pytest
+
+from phylocore.rtl.cores import PAPER_V6, Banks, StreamCore
+from phylocore.rtl.shell.fifo import fifo
+from phylocore.rtl.top import top
+from verif.rtl.runner import run_bench
+
+CORES = {
+    "stream": StreamCore(lanes=2, tile=102, banks=Banks(depth=3000, read_latency=2)),
+    "paper": replace(PAPER_V6, banks=Banks(depth=5000, read_latency=5)),
+}
+
+
+@pytest.mark.parametrize("bench", ["stream/core", "paper/core"])
+def test_core(bench, tmp_path, record_property):
+    core = CORES[bench.partition("/")[0]]
+    coverage = run_bench(top(core), "core", tmp_path, "verilator", core=core)
+    record_property("coverage", coverage)
+    assert len(coverage) > 20
+    assert [point for point, hits in coverage.items() if not hits] == []
+
+
+@pytest.mark.parametrize("bench", ["stream/no_x", "paper/no_x"])
+def test_no_x_after_reset(bench, tmp_path):
+    """Icarus has four states, and starts every register as X."""
+    core = CORES[bench.partition("/")[0]]
+    run_bench(top(core), "core", tmp_path, "icarus", tests="one_small_tree", core=core)
+
+
+@pytest.mark.parametrize("bench", ["shell/fifo"])
+def test_fifo(bench, tmp_path):
+    run_bench(fifo(16, 3), "fifo", tmp_path, depth=8)

@@ -1,0 +1,80 @@
+"""The 15 real alignments against IQ-TREE and BEAGLE, on every core."""
+
+import json
+from functools import cache
+
+import pytest
+
+from phylocore import api
+from phylocore.sim.golden import golden_log_likelihood
+
+SMALL = ["primates", "bauer_M451", "DS1", "DS2", "DS4", "DS8", "binder_M840"]
+MEDIUM = ["barns_M2032", "anderson_M585", "berbee_M214", "carnivores", "zilla500"]
+LARGE = ["h3n2_1441", "ex125", "ex2000"]
+MODELS = {
+    "stream": ["JC", "GTR", "GTR+G4", "GTR+I+G4"],
+    "paper-v6": ["JC", "GTR"],
+    "paper-v2p": ["JC", "GTR"],
+}
+
+
+@cache
+def references(data):
+    return json.loads((data / "phylo" / "references.json").read_text())
+
+
+def runs(data, name, core):
+    """The files of a case, with each model that the core can do and its reference value."""
+    (case,) = [case for case in references(data)["cases"] if case["name"] == name]
+    alignment = api.read_alignment(data / "phylo" / case["alignment"])
+    tree = api.read_tree(data / "phylo" / case["tree"], alignment.names)
+    for model in MODELS[core]:
+        yield (
+            (alignment, tree, references(data)["models"][model]["iqtree_string"]),
+            case["lnL"][model]["beagle_double"],
+        )
+
+
+def check(found, expected):
+    assert found.log_likelihood == pytest.approx(expected, rel=2e-6)
+    assert not found.recomputed
+
+
+def test_every_case_is_listed(data):
+    assert sorted(case["name"] for case in references(data)["cases"]) == sorted(SMALL + MEDIUM + LARGE)
+
+
+@pytest.mark.parametrize("core", MODELS)
+@pytest.mark.parametrize("name", SMALL + MEDIUM + LARGE)
+def test_model(name, core, data):
+    for job, expected in runs(data, name, core):
+        check(api.likelihood(*job, api.Backend("model", core)), expected)
+
+
+@pytest.mark.parametrize("core", ["stream", "paper-v6"])
+@pytest.mark.parametrize(
+    "name", SMALL + [pytest.param(name, marks=pytest.mark.slow) for name in MEDIUM + LARGE]
+)
+def test_rtl_equals_the_golden_and_fast_models(name, core, data):
+    for (alignment, tree, model), expected in runs(data, name, core):
+        rtl, fast = (api.likelihood(alignment, tree, model, api.Backend(b, core)) for b in ("rtl", "model"))
+        check(rtl, expected)
+        golden = golden_log_likelihood(api.Backend("rtl", core).core, alignment.compress(), tree, rtl.model)
+        assert rtl.log_likelihood == golden == fast.log_likelihood
+        assert rtl.usage == fast.usage
+
+
+@pytest.mark.parametrize(
+    ("name", "lanes", "store", "least"),
+    [
+        ("carnivores", 1, True, 0.95),
+        ("carnivores", 2, True, 1.7),
+        ("carnivores", 4, False, 3.6),
+        ("primates", 1, True, 0.85),
+    ],
+)
+def test_site_updates_a_cycle(name, lanes, store, least, data):
+    """Cycles are exact, so this is no timed test. `make benchmark` takes the same figures from the Verilog."""
+    job, _ = list(runs(data, name, "stream"))[1]
+    usage = api.likelihood(*job, api.Backend(lanes=lanes), store=store).usage
+    assert usage.site_updates / usage.cycles >= least

@@ -1,0 +1,191 @@
+"""The fast model, Verilator and MyHDL give the same bits and the same cycles."""
+
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from phylocore.host.alignment import Patterns
+from phylocore.host.buffers import Buffers
+from phylocore.host.card import driver_for
+from phylocore.host.card.settings import Card
+from phylocore.host.engine import Job
+from phylocore.host.guard import Guard
+from phylocore.rtl.cores import PAPER_V2P, PAPER_V6, Banks, PaperCore, StreamCore
+from phylocore.rtl.formats import ECP5_DSP
+from phylocore.rtl.stream.timing import timing
+from phylocore.sim.model import model_engine
+from phylocore.sim.myhdl_card import MyHdlCard
+from phylocore.sim.reference import ReferenceEngine
+from phylocore.sim.verilated import VerilatedCard
+from verif import cases
+from verif.host.steps import check_random_steps
+
+# Each of these is one Verilator build.
+CORES = [
+    pytest.param(StreamCore(), id="stream"),
+    pytest.param(StreamCore(4, tile=12, banks=Banks(read_latency=9)), id="4-lanes-slow-banks"),
+    pytest.param(PAPER_V6, id="paper-v6"),
+    *(
+        pytest.param(core, id=name, marks=pytest.mark.slow)
+        for name, core in {
+            "2-lanes-ecp5": StreamCore(2, tile=100, dsp=ECP5_DSP, banks=Banks(read_latency=1)),
+            "8-lanes": StreamCore(8, tile=50, banks=Banks(read_latency=32)),
+            "paper-v2p-paper-log": replace(
+                PAPER_V2P, log="paper", buffer_patterns=50, banks=Banks(read_latency=1)
+            ),
+        }.items()
+    ),
+]
+CARDS = st.builds(
+    Card, link_bytes_per_cycle=st.sampled_from([8, 64, 3, 7.5]), link_latency=st.sampled_from([0, 7, 100])
+)
+
+
+def pattern_counts(core):
+    """Around each edge of a line, a lane, a line of tips and a tile, or of the paper's phases."""
+    if isinstance(core, PaperCore):
+        edges = [
+            1,
+            14,
+            20,
+            core.banks.round_trip + core.node_latency,
+            core.root_latency + 35,
+            core.root_latency + 75,
+        ]
+    else:
+        tile = 3 * core.tile_lines
+        edges = [core.lanes * rows for rows in (1, 3, timing(core).turnaround, 96, tile, 2 * tile)]
+    return st.builds(lambda edge, off: max(1, edge + off), st.sampled_from(edges), st.integers(-2, 2))
+
+
+def distinct_patterns(rng, taxa, count):
+    patterns = cases.random_alignment(rng, taxa, count, ambiguous=0.3)
+    return Patterns(patterns.states, rng.integers(1, 1000, count), np.arange(count))
+
+
+def assert_twins(engines, run):
+    results = []
+    for engine in engines:
+        with closing(engine):
+            results.append((run(engine), engine.usage()))
+    np.testing.assert_equal(results[0][0], results[1][0])
+    assert results[0][1] == results[1][1]
+
+
+def twins(core, card):
+    return model_engine(core, card), driver_for(core, VerilatedCard(core, card))
+
+
+def whole_tree(patterns, tree, model, store, by_pattern):
+    def run(engine):
+        engine.load(Job(patterns.tips, patterns.weights, tree.taxa - 2, model.categories, store))
+        return tuple(
+            engine.evaluate(
+                tree.operations(), model.matrices(tree.lengths[tree.children]), model.mixture, by_pattern
+            )
+        )
+
+    return run
+
+
+@pytest.mark.parametrize("core", CORES)
+@settings(max_examples=40)
+@given(
+    data=st.data(),
+    card=CARDS,
+    seed=st.integers(0, 2**32),
+    taxa=st.integers(2, 20),
+    shape=st.sampled_from(cases.SHAPES),
+)
+def test_model_equals_rtl(core, data, card, seed, taxa, shape):
+    rng = np.random.default_rng(seed)
+    patterns = distinct_patterns(rng, taxa, data.draw(pattern_counts(core)))
+    tree = cases.random_tree(rng, taxa, shape, shortest=data.draw(st.sampled_from([1e-3, 1e-3, 1e-25])))
+    mixtures = (
+        st.just(())
+        if isinstance(core, PaperCore)
+        else st.tuples(st.integers(1, 8), st.sampled_from([0, 0.3]))
+    )
+    model, store, by_pattern = (
+        cases.random_model(rng, *data.draw(mixtures)),
+        *data.draw(st.tuples(st.booleans(), st.booleans())),
+    )
+    assert_twins(twins(core, card), whole_tree(patterns, tree, model, store, by_pattern))
+
+
+@pytest.mark.parametrize("core", CORES)
+def test_changed_paths(core):
+    def run(engine):
+        rng = np.random.default_rng(1)
+        tree, model = cases.random_tree(rng, 24, "caterpillar"), cases.random_model(rng)
+        buffers, lengths, answers = (
+            Buffers(engine, distinct_patterns(rng, 24, 300), 1, 1),
+            tree.lengths.copy(),
+            [],
+        )
+        for node in rng.integers(len(lengths) - 1, size=8):
+            lengths[node] *= 2
+            answers.append(buffers.propose(0, tree.children, lengths, model))
+            buffers.commit(0)
+        return answers
+
+    assert_twins(twins(core, Card()), run)
+
+
+@pytest.mark.parametrize("count", [8192, 8193])
+def test_the_paper_core_splits_long_alignments(count):
+    rng = np.random.default_rng(1)
+    job = distinct_patterns(rng, 4, count), cases.random_tree(rng, 4), cases.random_model(rng)
+    run = whole_tree(*job, store=True, by_pattern=True)
+    assert_twins(twins(PAPER_V6, Card()), run)
+    found, truth = run(model_engine(PAPER_V6, Card())), run(ReferenceEngine())
+    assert found[0] == pytest.approx(truth[0], rel=2e-6)
+    np.testing.assert_allclose(found[1], truth[1], rtol=2e-6, atol=1e-6)
+
+
+def test_a_deeper_multiplier_rebalances_the_delays():
+    core = StreamCore()
+    deeper = replace(core, multiplier_latency=core.multiplier_latency + 1)
+    assert timing(deeper).turnaround == timing(core).turnaround + 2
+    rng = np.random.default_rng(1)
+    run = whole_tree(
+        distinct_patterns(rng, 9, 20), cases.random_tree(rng, 9), cases.random_model(rng, 2, 0.1), True, True
+    )
+    assert_twins(twins(deeper, Card()), run)
+
+    before, after = model_engine(core, Card()), model_engine(deeper, Card())
+    np.testing.assert_equal(run(before), run(after))
+    assert after.usage().cycles > before.usage().cycles
+
+
+@pytest.mark.parametrize("core", [StreamCore(), PAPER_V6], ids=["stream", "paper-v6"])
+def test_myhdl_equals_verilator(core):
+    rng, card = np.random.default_rng(1), Card(link_latency=1, link_bytes_per_cycle=6)
+    run = whole_tree(
+        distinct_patterns(rng, 4, 5),
+        cases.random_tree(rng, 4, "balanced"),
+        cases.random_model(rng),
+        True,
+        True,
+    )
+    assert_twins([driver_for(core, kind(core, card)) for kind in (MyHdlCard, VerilatedCard)], run)
+
+
+@pytest.mark.parametrize("core", [StreamCore(), PAPER_V6], ids=["stream", "paper-v6"])
+@pytest.mark.parametrize("backend", ["model", "rtl"])
+def test_reject_gives_back_the_earlier_bits(core, backend):
+    card = Card(link_latency=0)
+    engine = model_engine(core, card) if backend == "model" else driver_for(core, VerilatedCard(core, card))
+    with closing(engine):
+        check_random_steps(engine, steps=1000, chains=3, taxa=7, sites=12)
+
+
+@pytest.mark.parametrize("core", [StreamCore(), PAPER_V6], ids=["stream", "paper-v6"])
+def test_stored_slots_that_underflowed_never_spoil_later_answers(core):
+    guard = Guard(model_engine(core, Card()), ReferenceEngine)
+    check_random_steps(guard, steps=300, taxa=40, sites=10, zero_lengths=0.9, shortest=1e-12)
+    assert guard.recomputations > 0
