@@ -35,7 +35,7 @@ def measure(folder: Path) -> dict[str, Any]:
 
     batches = [
         (count, length, trace)
-        for count, length in ((5000, 150), (300, 1000), (40, 2800))
+        for count, length in ((3000, 150), (150, 1000), (20, 2800))
         for trace in (False, True)
     ]
     parts = {
@@ -43,12 +43,12 @@ def measure(folder: Path) -> dict[str, Any]:
         "processor": lambda: f"{get_host_cpu_name()}, {available_threads()} threads",
         "gpu": lambda: {name: studies.gpu_speed(*case) for name, case in studies.GPU_CASES.items()},
         "baseline_gcups": studies.baseline_speed,
-        "cpu": lambda: [studies.cpu_against_parasail(*batch) for batch in batches],
         "threads": lambda: {
             gene: studies.thread_scaling(*pair) for gene, pair in studies.gene_pairs(folder).items()
         },
-        "ranks": lambda: {device: studies.rank_scaling(folder, device) for device in ("cpu", "cuda")},
         "pkinase_38": lambda: studies.msa_accuracy(folder, "cuda"),
+        "cpu": lambda: [studies.cpu_against_parasail(*batch) for batch in batches],
+        "ranks": lambda: {device: studies.rank_scaling(folder, device) for device in ("cpu", "cuda")},
     }
     data = {}
     for name, part in parts.items():

@@ -13,7 +13,7 @@ from phylocore.gpu.alignment import Aligner, Sequences, centre_star
 from phylocore.gpu.alignment.ranks import Ranks, launched_ranks
 from phylocore.reports.alignment_studies import AFFINE, gene_pairs, median_seconds, sequences_in
 
-PAIRS_PER_RANK = {"cpu": 64, "cuda": 4096}
+PAIRS_PER_RANK = {"cpu": 32, "cuda": 4096}
 
 
 def jobs(folder: Path, aligner: Aligner, ranks: Ranks, most_ranks: int) -> dict[str, Callable[[], object]]:

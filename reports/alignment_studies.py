@@ -37,7 +37,7 @@ GPU_CASES = {
     "affine score, one pair of 100 kbp": (AFFINE, DNA, 1, 100_000, False),
     "affine traceback, one pair of 200 kbp": (AFFINE, DNA, 1, 200_000, True),
 }
-GPU_THREADS = [32 * 4**power for power in range(7)]
+GPU_THREADS = [128 * 4**power for power in range(6)]
 WARM_UPS, REPEATS = 1, 5
 CHECKED_PAIRS = 100
 
@@ -50,9 +50,11 @@ def seconds_of(work: Callable[[], Any]) -> tuple[float, Any]:
     return time.perf_counter() - start, result
 
 
-def median_seconds(work: Callable[[], object], repeats: int = 3) -> float:
-    work()  # compiles, and fills the memory pools
-    return median(seconds_of(work)[0] for _ in range(repeats))
+def median_seconds(work: Callable[[], object]) -> float:
+    """Of three runs after a first that compiles and fills memory pools; of one, where that takes long."""
+    work()
+    first, _ = seconds_of(work)
+    return first if first > 0.1 else median([first, seconds_of(work)[0], seconds_of(work)[0]])
 
 
 def random_rows(letters: bytes, count: int, length: int) -> np.ndarray:
@@ -66,13 +68,14 @@ def random_rows(letters: bytes, count: int, length: int) -> np.ndarray:
             mode="clip",
         )
 
-    parts = np.array_split(rows, 256)
+    parts = np.array_split(rows.reshape(-1), 1 + rows.size // 2**20)
     list(thread_pool(available_threads()).map(fill, parts, random.spawn(len(parts))))
     return rows
 
 
 def as_strings(rows: np.ndarray) -> list[str]:
-    return [row.tobytes().decode() for row in rows]
+    text, length = rows.tobytes().decode(), rows.shape[1]
+    return [text[start : start + length] for start in range(0, len(text), length)]
 
 
 def sequences_in(path: Path) -> list[str]:
@@ -129,7 +132,7 @@ def baseline_speed() -> dict[str, float]:
         _require_same(
             [thread_per_cell(a, b, LINEAR, GPU_THREADS[-1])], Aligner(LINEAR, "cpu").scores([a], [b])
         )
-        best = min(median_seconds(partial(thread_per_cell, a, b, LINEAR, n), 1) for n in GPU_THREADS[-3:])
+        best = min(median_seconds(partial(thread_per_cell, a, b, LINEAR, n)) for n in GPU_THREADS[-3:])
         rates[f"{length} bp"] = length**2 / 1e9 / best
     return rates
 
@@ -150,9 +153,9 @@ def cpu_against_parasail(count: int, length: int, trace: bool) -> dict[str, Any]
         return scores
 
     names = [f"nw{'_trace' * trace}_{method}_16" for method in ("scan", "striped", "diag")]
-    theirs, fastest = min((median_seconds(partial(peer, name), 1), name) for name in names)
+    theirs, fastest = min((median_seconds(partial(peer, name)), name) for name in names)
     _require_same(aligner.scores(a, b), peer(fastest))
-    ours = median_seconds(partial(aligner.align if trace else aligner.scores, a, b), 1)
+    ours = median_seconds(partial(aligner.align if trace else aligner.scores, a, b))
     return {"length": length, "traceback": trace, "peer": fastest, "ratio": theirs / ours}
 
 

@@ -141,6 +141,13 @@ def test_a_matrix_file_is_read_with_the_first_sequence_down_its_side(device, tmp
     assert aligner.scores(["A", "C"], ["C", "A"]).tolist() == [7, -1]
 
 
+def test_the_manual_s_example_runs(examples):
+    manual = (examples.parent.parent / "docs" / "alignment.md").read_text(encoding="utf-8")
+    example = manual.split("```python")[1].split("```")[0]
+    assert "assert" in example
+    exec(example, {})
+
+
 def test_gapped_rows():
     assert gapped_rows("ACGT", "AGTTT", "1M1D2M2I") == ("ACGT--", "A-GTTT")
 
