@@ -61,12 +61,7 @@ def random_rows(letters: bytes, count: int, length: int) -> np.ndarray:
     rows = np.empty((count, length), np.uint8)
 
     def fill(part: np.ndarray, seed: np.random.Generator) -> None:
-        np.take(
-            np.frombuffer(letters, np.uint8),
-            seed.integers(len(letters), size=part.shape),
-            out=part,
-            mode="clip",
-        )
+        part[:] = np.frombuffer(letters, np.uint8).take(seed.integers(len(letters), size=part.size))
 
     parts = np.array_split(rows.reshape(-1), 1 + rows.size // 2**20)
     list(thread_pool(available_threads()).map(fill, parts, random.spawn(len(parts))))
