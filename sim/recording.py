@@ -73,8 +73,10 @@ class _Recorder:
         return words
 
     def wait(self, most_cycles: int) -> None:
-        self.transactions.append(Transaction(Action.WAIT, value=most_cycles, note="irq"))
+        """The driver's limit is so loose that a hang would take an event-driven simulator minutes to show."""
         self._device.wait(most_cycles)
+        worked = sum(self._device.read(COUNTERS[phase].address) for phase in ENGINE_PHASES)
+        self.transactions.append(Transaction(Action.WAIT, value=min(most_cycles, 2 * worked), note="irq"))
 
     def close(self) -> None:
         self._device.close()

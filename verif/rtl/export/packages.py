@@ -1,0 +1,61 @@
+"""Exporting packages, and running their README's commands as a user would."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from phylocore.backends import configure_core
+from phylocore.export import export
+from phylocore.host.card.settings import Card
+from phylocore.sim.tools import TOOLS
+
+UNOPTIMISED = "OPT_FAST=-O0 OPT_SLOW=-O0 OPT_GLOBAL=-O0"
+
+
+def make_package(folder, core=None, lanes=None, log=None, unit=None, family="xc7", **card):
+    board = Card(**card)
+    export(folder, configure_core(core, lanes, log, board), board, family, unit)
+    return folder
+
+
+def shell(command, folder):
+    folders = [Path(sys.executable).parent, os.environ["PATH"], *(tool.path.parent for tool in TOOLS)]
+    environment = os.environ | {"PATH": os.pathsep.join(map(str, folders)), "MAKEFLAGS": UNOPTIMISED}
+    return subprocess.run(
+        command,
+        shell=True,
+        cwd=folder,
+        env=environment,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+
+
+def readme_command(folder, pattern):
+    """Run the one line of the package's README that matches."""
+    (command,) = re.findall(rf"^{pattern}.*", (folder / "README.md").read_text(), re.MULTILINE)
+    return shell(command, folder)
+
+
+def assert_passes(done):
+    assert done.returncode == 0, done.stdout[-3000:]
+    assert re.search(r"PASS: [1-9]\d* answers", done.stdout), done.stdout[-3000:]
+
+
+def assert_fails(done, reason):
+    assert done.returncode != 0
+    assert re.search(f"FAIL: .*({reason})", done.stdout), done.stdout[-3000:]
+    assert "PASS" not in done.stdout
+
+
+def edit(path, pattern, replacement):
+    text, count = re.subn(pattern, replacement, path.read_text(), count=1, flags=re.MULTILINE)
+    assert count, f"{path.name} has no {pattern}"
+    path.write_text(text)
+
+
+def contents(folder):
+    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
