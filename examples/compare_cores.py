@@ -18,7 +18,7 @@ def show(label, cells):
 
 
 print(
-    f"\n{truth.taxa} taxa, {truth.patterns} patterns, JC, nodes stored; float64 gives {truth.log_likelihood:.6f}\n"
+    f"\n{truth.taxa} taxa, {truth.patterns} patterns, JC, stored; float64 gives {truth.log_likelihood:.6f}\n"
 )
 show("", [backend.core.name for backend in backends])
 show("log-likelihood", [f"{run.log_likelihood:.6f}" for run in runs])

@@ -1,16 +1,22 @@
 """What `phylocore synth` finds out about a core or one of its units."""
 
+import json
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from phylocore.backends import choose_module
 from phylocore.errors import InputError
+from phylocore.files import digest, replacing
 from phylocore.reports.families import FAMILIES
 from phylocore.reports.routing import registered, route
 from phylocore.reports.synthesis import area_by_module, lanes_that_fit, synthesised
-from phylocore.rtl.cores import Core, StreamCore
+from phylocore.rtl.cores import LANE_COUNTS, PAPER_V2P, PAPER_V6, Core, StreamCore
 from phylocore.rtl.stream.lane import lane
+from phylocore.sim.build import verilog_files
 from phylocore.sim.tools import YOSYS
+
+RECORD = Path(__file__).parent / "measured" / "implementation.json"
 
 
 def implement(core: Core, family_name: str, unit: str | None = None, routed: bool = False) -> dict[str, Any]:
@@ -45,3 +51,31 @@ def implement(core: Core, family_name: str, unit: str | None = None, routed: boo
         "fmax_mhz": timing and timing.fmax_mhz,
         "critical_path": timing and timing.critical_path,
     }
+
+
+def measure_all() -> dict[str, Any]:
+    """Every run of the report. Routing the whole core takes most of the time."""
+    stream = StreamCore()
+    cores: list[Core] = [*map(StreamCore, LANE_COUNTS), PAPER_V6, PAPER_V2P]
+    runs = [implement(core, "xc6v") for core in cores]
+    runs += [implement(stream, family) for family in ("xc7", "xcup")]
+    stream_units = "multiply", "add", "mix_add", "rescale", "cell_sum", "site_log"
+    runs += [implement(stream, "ecp5", unit, routed=True) for unit in (None, *stream_units)]
+    runs += [implement(PAPER_V6, "ecp5", unit, routed=True) for unit in ("divide", "log", "log64")]
+    return {"rtl": _hardware(), "runs": runs}
+
+
+def recorded() -> tuple[dict[str, Any], bool]:
+    """The runs that ship with the package, and whether they are of today's Verilog."""
+    record = json.loads(RECORD.read_text())
+    return record, record["rtl"] == _hardware()
+
+
+def _hardware() -> str:
+    files = [path for core in (StreamCore(), PAPER_V6) for path in verilog_files(choose_module(core, None))]
+    return digest(*(path.read_text() for path in files))
+
+
+if __name__ == "__main__":
+    with replacing(RECORD) as scratch:
+        scratch.write_text(json.dumps(measure_all(), indent=1) + "\n")

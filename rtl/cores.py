@@ -1,4 +1,4 @@
-"""The configurations of the three cores. The hardware, the drivers and the fast model all start from these."""
+"""The configurations of the three cores. The hardware, the drivers and the fast model start from these."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -110,7 +110,7 @@ class StreamCore:
     lanes: int = 1
     tile: int = 256
     """The most patterns that a lane takes through the tree at a time."""
-    multiplier_latency: int = 5
+    multiplier_latency: int = 6
     adder_latency: int = 5
     dsp: Dsp = XILINX_DSP
     banks: Banks = field(default_factory=Banks)

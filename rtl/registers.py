@@ -10,6 +10,8 @@ from phylocore.rtl.layout import Field, Layout
 ADDRESS_BITS = 8
 ACCESS_CYCLES = 3
 """What one register write or read takes on the AXI4-Lite port, with a master that never waits."""
+START_CYCLES = 1
+"""From the end of the write that starts the engine to its first cycle of work."""
 
 
 @dataclass(frozen=True, eq=False)

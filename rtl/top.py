@@ -27,7 +27,7 @@ def top(c: Circuit, core: Core) -> None:
     srams = vars(c.declare(from_banks, to_banks))
 
     boss = c.instance("supervisor", supervisor(), done=c.output("irq"))
-    regs = c.instance("registers", register_file(core), **bus, **_named(boss, "control", "busy", "faulted"))
+    regs = c.instance("registers", register_file(core), **bus, **_named(boss, "control", "faulted"))
     banks = c.instance("arbiter", arbiter(core.banks), **srams, reopen=boss.begun)
     stopping = c.named("stopping", new_reset())
     c.assign(stopping, any_of(c, "reset_or_stop", c.rst, boss.stop))
@@ -58,7 +58,6 @@ def top(c: Circuit, core: Core) -> None:
         "counters",
         counters(),
         clear=boss.clear,
-        busy=boss.busy,
         phase_dma=mover.busy,
         **_named(engine, *(f"phase_{phase}" for phase in registers.ENGINE_PHASES)),
         **_named(regs, *(counter.name.lower() for counter in registers.COUNTERS.values())),
@@ -73,6 +72,7 @@ def top(c: Circuit, core: Core) -> None:
     c.assign(boss.fault, any_of(c, "fault", lost_engine, engine.bad_command, mover.dma_timeout))
     c.drive(
         regs,
+        busy=c.delayed(boss.busy, 1, reset=True),  # still in time for the next write
         flags=vector(c, "raised", [flags[field.name] for field in registers.FLAG_FIELDS.fields]),
         status=vector(c, "progress", [getattr(boss, field.name) for field in registers.STATUS_FIELDS.fields]),
     )

@@ -1,15 +1,17 @@
 """Random floating-point numbers that lean towards where hardware goes wrong."""
 
+from typing import Any
+
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from phylocore.rtl.formats import Format
 
 Integers = NDArray[np.int64]
 
 
-def _any_of(rng: Generator, count: int, *options: ArrayLike) -> Integers:
+def _any_of(rng: Generator, count: int, *options: Any) -> Integers:
     return np.choose(rng.integers(len(options), size=count), options)
 
 

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 from types import SimpleNamespace
+from typing import Any
 
 import myhdl
 from vcd import VCDWriter
@@ -60,7 +61,7 @@ class MyHdlCard(SimulatedCard):
         except myhdl.SimulationError as error:
             raise InputError("--backend myhdl can simulate only one card at a time") from error
         self.cleanup.callback(self._simulation.quit)
-        self._traced: list[tuple[object, Signal]] = []
+        self._traced: list[tuple[Any, Signal]] = []
         if self.waves:
             self._trace(self.waves, circuits)
         self._cycle = self._packet_start = 0
@@ -79,7 +80,8 @@ class MyHdlCard(SimulatedCard):
 
     def _trace(self, path: Path, circuits: dict[str, Circuit]) -> None:
         file = self.cleanup.enter_context(path.open("w"))
-        self._writer = self.cleanup.enter_context(VCDWriter(file, timescale="1 ns", date=""))
+        self._writer = VCDWriter(file, timescale="1 ns", date="")
+        self.cleanup.callback(self._writer.close)
         self._traced = [
             (self._writer.register_var(scope, name, "wire", len(signal)), signal)
             for scope, circuit in circuits.items()

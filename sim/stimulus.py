@@ -141,7 +141,7 @@ def _accumulator(core: PaperCore, rng: Generator, count: int) -> Vectors:
     while len(rows) < count:
         length += 1
         terms = rng.normal(size=length) * 10.0 ** rng.integers(-6, 7, length) * (rng.random(length) < 0.8)
-        for place in np.flatnonzero(rng.random(length) < 0.3):
+        for place in np.flatnonzero(rng.random(length) < 0.3).tolist():
             terms[place] = -terms[max(0, place - rng.choice([1, paper.PARTIAL_SUMS]))]
         gaps = rng.choice([0, 0, 0, 1, 2, 20], length) * rng.integers(2)
         for place, (term, gap) in enumerate(zip(terms, gaps, strict=True), start=1):

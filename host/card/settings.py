@@ -36,7 +36,7 @@ class Card:
 
     @property
     def link_pace(self) -> int:
-        """Cycles for each 256 words. The stream ports take at most one word a cycle, however wide the link."""
+        """Cycles for each 256 words. The ports take at most one word a cycle, however wide the link."""
         return max(256, round(256 * DMA_BITS / 8 / self.link_bytes_per_cycle))
 
     def link_cycles(self, words: int) -> int:

@@ -6,7 +6,7 @@ from myhdl import concat
 
 from phylocore.rtl.formats import Dsp
 from phylocore.rtl.kit.circuit import Signal
-from phylocore.rtl.kit.pipeline import DSP, GATE, Pipeline, carry_chain, gate_tree
+from phylocore.rtl.kit.pipeline import DSP, GATE, WIRING, Pipeline, carry_chain, gate_tree
 from phylocore.rtl.kit.wiring import bits, choose, elements, join, reduce_in_pairs, resize, shift_up, zeros
 
 
@@ -93,6 +93,7 @@ def multiply(pipe: Pipeline, a: Signal, b: Signal, dsp: Dsp) -> Signal:
     if len(a) < len(b):
         a, b = b, a
     width = len(a) + len(b)
+    a, b = map(pipe.travel, pipe.enter(WIRING, a, b))
     terms = [
         _Term(x.place + y.place, _piece_product(pipe, x.value, y.value, dsp))
         for y in _pieces(pipe, b, dsp.narrow)

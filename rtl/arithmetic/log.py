@@ -14,7 +14,7 @@ from phylocore.rtl.arithmetic.floating import (
 )
 from phylocore.rtl.formats import Dsp, Format
 from phylocore.rtl.kit.circuit import Signal
-from phylocore.rtl.kit.memory import look_up
+from phylocore.rtl.kit.memory import READ_LATENCY, look_up
 from phylocore.rtl.kit.pipeline import GATE, Pipeline, carry_chain, pipelined
 from phylocore.rtl.kit.wiring import split, truncate
 
@@ -29,8 +29,9 @@ def log_of_significand(pipe: Pipeline, fraction: Signal, fit: SignificandFit, ds
 
     def coefficient(table: tuple[int, ...], partner: Signal) -> Signal:
         # Looking it up just in time delays the segment number instead of the whole coefficient.
-        cycle = max(pipe.ready(partner) - 1, pipe.ready(segment))
-        return look_up(pipe, "coefficient", pipe.at(cycle, segment), table)
+        cycle = max(pipe.ready(partner) - READ_LATENCY, pipe.ready(segment))
+        # With two registers after it the table can become a block RAM.
+        return pipe.at(cycle + READ_LATENCY, look_up(pipe, "coefficient", pipe.at(cycle, segment), table))
 
     value = coefficient(highest, segment)
     for table in reversed(middle):

@@ -9,7 +9,7 @@ ADDER = float_add(BINARY64).taking(DEPTH)
 
 
 def _reduction_cycles() -> int:
-    """The partial sums come up one a cycle, and each pair rejoins the queue after a pass through the adder."""
+    """The partial sums come up one a cycle, and each pair rejoins the queue after its pass in the adder."""
     due = list(range(1, DEPTH + 1))
     while len(due) > 1:
         due = [*due[2:], due[1] + DEPTH]

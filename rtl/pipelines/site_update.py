@@ -63,7 +63,7 @@ def rescale(pipe: Pipeline) -> None:
 
     largest = reduce_in_pairs(larger, [exponent for exponent, _ in parts])
     move = integer.subtract(pipe, "move", pipe.constant(fmt.bias, fmt.exponent), largest, fmt.exponent)
-    moved, lost = zip(*(_move(pipe, *part, move) for part in parts), strict=True)
+    moved, lost = zip(*(_move(pipe, exponent, fraction, move) for exponent, fraction in parts), strict=True)
 
     width = SCALE_BITS + 2
     biases = pipe.constant(SCALE_BIAS + fmt.bias, width)

@@ -44,7 +44,7 @@ def dma(c: Circuit, banks: Banks) -> None:
             and (span.last < 3 or (span.last < 6 and not span.mirror))
         )
         io.busy.next = state != IDLE
-        io.s_axis_tready.next = state == RECEIVE or state == SKIP  # noqa: SIM109 (MyHDL has no `in`)
+        io.s_axis_tready.next = state == RECEIVE or state == SKIP
         taken.next = io.s_axis_tvalid and io.s_axis_tready
         given.next = io.m_axis_tvalid and io.m_axis_tready
         reading.next = state == READ and has_room

@@ -19,7 +19,8 @@ def register_file(c: Circuit, core: Core) -> None:
     )
     busy = c.input("busy")
     words = [zeros(c, 32)] * (1 << INDEX_BITS)
-    always_open, open_when_idle = [], []
+    always_open: list[Signal] = []
+    open_when_idle: list[Signal] = []
 
     for register in register_map(core):
         name, first = register.name.lower(), register.address // 4

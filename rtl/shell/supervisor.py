@@ -1,7 +1,7 @@
 """One command at a time, and the cycle counters."""
 
 from phylocore.rtl.kit.circuit import Circuit, Signal, module
-from phylocore.rtl.kit.wiring import fields, invert
+from phylocore.rtl.kit.wiring import any_of, fields, invert
 from phylocore.rtl.registers import CONTROL_FIELDS, COUNTERS
 
 
@@ -24,16 +24,16 @@ def supervisor(c: Circuit) -> None:
         several.next = (control.start and control.dma_in) or (
             control.dma_out and (control.start or control.dma_in)
         )
-        io.busy.next = io.engine_busy or io.dma_busy or io.stop
+        io.busy.next = io.engine_busy or io.dma_busy or io.run or io.stop
         io.begun.next = asked and not (several or io.busy or (control.start and io.faulted))
         io.rejected.next = asked and not io.begun
-        io.run.next = io.begun and control.start
         io.receive.next = io.begun and control.dma_in
         io.send.next = io.begun and control.dma_out
         io.clear.next = control.clear_counters
 
     @c.seq
     def follow() -> None:
+        io.run.next = io.begun and control.start
         io.stop.next = control.abort or io.fault
         pending.next = asked or (pending and io.busy)
         if asked or control.acknowledge:
@@ -45,7 +45,11 @@ def supervisor(c: Circuit) -> None:
 @module
 def counters(c: Circuit) -> None:
     """Counts the cycles of each phase since `clear`. Idle cycles count only once more work follows them."""
-    clear, busy = c.input("clear"), c.input("busy")
+    clear = c.delayed(c.input("clear"), 1, reset=True)
+    phases = {
+        phase: c.delayed(c.input(f"phase_{phase}"), 1, reset=True) for phase in COUNTERS if phase != "host"
+    }
+    busy = any_of(c, "busy", *phases.values())
 
     def count(phase: str, active: Signal) -> Signal:
         cycles = c.wire(COUNTERS[phase].width, f"{phase}_count")
@@ -59,9 +63,8 @@ def counters(c: Circuit) -> None:
 
         return cycles
 
-    for phase in COUNTERS:
-        if phase != "host":
-            c.expose(f"cycles_{phase}", count(phase, c.input(f"phase_{phase}")))
+    for phase, active in phases.items():
+        c.expose(f"cycles_{phase}", count(phase, active))
     idle, waited = count("host", invert(c, "resting", busy)), c.output("cycles_host", COUNTERS["host"].width)
 
     @c.seq

@@ -7,7 +7,7 @@ from phylocore.rtl.stream.geometry import line_bits
 
 @module
 def burst(c: Circuit, core: StreamCore) -> None:
-    """From the cycle after `go`, one line a cycle: `lines` of them for each lane in turn, or once if `shared`."""
+    """From the cycle after `go`, one line a cycle: `lines` for each lane in turn, or once if `shared`."""
     width = line_bits(core)
     io = c.declare(
         {"go": 1, "base": 32, "lines": width, "shared": 1},

@@ -18,7 +18,8 @@ def stream_engine(c: Circuit, core: StreamCore) -> None:
     """Runs a program of steps on every tile of patterns, with no host in between."""
     io = engine_ports(c, core)
     shared = ("start", "busy", "bad_command", *(argument.name.lower() for argument in STREAM_ARGUMENTS))
-    header = vector(c, "header", [bits(c, "word", io.read_data, low, DMA_BITS) for low in (0, WORD_BITS)])
+    loaded = c.delayed(io.read_data, 1)
+    header = vector(c, "header", [bits(c, "word", loaded, low, DMA_BITS) for low in (0, WORD_BITS)])
     plan = c.instance(
         "sequencer", sequencer(core), header=header, **{name: getattr(io, name) for name in shared}
     )
@@ -26,10 +27,10 @@ def stream_engine(c: Circuit, core: StreamCore) -> None:
     fetch = timing(core).fetch
     load_half, result_quarter = _buffer_parts(c, plan.quarter)
     load_address = c.delayed(join(c, "load_address", load_half, plan.beat_line), fetch)
-    load_lane = c.delayed(plan.beat_lane, fetch)
+    load_lane = c.delayed(plan.beat_lane, fetch - 1)
     arriving = {
         target: c.delayed(
-            all_of(c, f"reads_{target}", plan.beat, getattr(plan, f"wants_{target}")), fetch, reset=True
+            all_of(c, f"reads_{target}", plan.beat, getattr(plan, f"wants_{target}")), fetch - 1, reset=True
         )
         for target in LOAD_TARGETS
     }
@@ -41,14 +42,16 @@ def stream_engine(c: Circuit, core: StreamCore) -> None:
             f"lane{index}",
             lane(core),
             **{name: getattr(plan, name) for name in ("valid", *row_ports(core), *step_ports())},
+            load_matrices=arriving["matrices"],
             **{
-                f"load_{target}": arrives
-                if target == "matrices"
-                else all_of(c, f"load_{target}", arrives, mine)
-                for target, arrives in arriving.items()
+                f"load_{target}": c.delayed(
+                    all_of(c, f"load_{target}", arriving[target], mine), 1, reset=True
+                )
+                for target in LOAD_TARGETS
+                if target != "matrices"
             },
             load_address=load_address,
-            load_data=io.read_data,
+            load_data=loaded,
             result_address=result_address,
         )
 
@@ -83,7 +86,7 @@ def _buffer_parts(c: Circuit, quarter: Signal) -> tuple[Signal, Signal]:
     """The half of the line buffers that the next step will read, and the quarter written two steps ago."""
     load_half, result_quarter = c.wires(1, QUARTER_BITS)
 
-    @c.comb
+    @c.seq_no_reset
     def pick_parts() -> None:
         load_half.next = not quarter[0]
         result_quarter.next = quarter - 2

@@ -21,7 +21,7 @@ def row_bits(core: StreamCore) -> int:
 
 
 def step_ports() -> dict[str, int]:
-    """The step that is being computed. It pops from `level` and pushes to it, and `mix` follows a category."""
+    """The step being computed. It pops from `level` and pushes to it, and `mix` follows a category."""
     flags = dict.fromkeys(["push", "store", "root", "mix", "last", "watch"], 1)
     sources = {"left_source": 2, "right_source": 2, "level": LEVEL_BITS}
     return sources | flags | {"quarter": QUARTER_BITS}

@@ -1,14 +1,9 @@
 """One lane: a site update a cycle, with its own buffers and its own root."""
 
-from myhdl import concat
-
 from phylocore.rtl.cores import (
-    BANK_COUNT,
     CELL_BITS,
     CELLS_PER_LINE,
-    DMA_BITS,
     LINE_BITS,
-    VALUE_BITS,
     StreamCore,
 )
 from phylocore.rtl.formats import UNSIGNED48
@@ -20,7 +15,6 @@ from phylocore.rtl.kit.wiring import (
     any_of,
     bits,
     choose,
-    elements,
     equals,
     invert,
     join,
@@ -30,8 +24,9 @@ from phylocore.rtl.kit.wiring import (
     zeros,
 )
 from phylocore.rtl.pipelines.site_root import MIX_ADDER, cell_sum, site_log
-from phylocore.rtl.pipelines.site_update import MATRIX_BITS, site_update
+from phylocore.rtl.pipelines.site_update import site_update
 from phylocore.rtl.stream.geometry import LOAD_TARGETS, QUARTER_BITS, line_bits, row_ports, step_ports
+from phylocore.rtl.stream.matrices import SWAP_CYCLES, matrix_store
 from phylocore.rtl.stream.operands import operands
 
 
@@ -62,8 +57,11 @@ def lane(pipe: Pipeline, core: StreamCore) -> None:
         half=bits(pipe, "half", now.quarter, 0),
         **loading,
     )
-    swap = pipe.at(pipe.ready(children.left) - 1, now.first)
-    matrices = _matrices(pipe, loading["load_data"], load_matrices, swap)
+    swap = pipe.at(pipe.ready(children.left) - SWAP_CYCLES, now.first)
+    held = pipe.instance(
+        "matrices", matrix_store(), line=loading["load_data"], arrives=load_matrices, swap=swap
+    )
+    matrices = {"left_matrix": held.left, "right_matrix": held.right}
     parent = pipe.call("update", site_update(core), left=children.left, right=children.right, **matrices)
     kept = {
         "keep": valid,
@@ -92,27 +90,6 @@ def lane(pipe: Pipeline, core: StreamCore) -> None:
     _result_buffer(
         pipe, now, (stores_vector, parent.result), (stores_site, resize(pipe, logs.site, CELL_BITS))
     )
-
-
-def _matrices(pipe: Pipeline, line: Signal, arrives: Signal, swap: Signal) -> dict[str, Signal]:
-    """The next step's matrices shift in, a line at a time, while this step's are in use."""
-    halves = [
-        half
-        for word in elements(pipe, line, BANK_COUNT)
-        for half in elements(pipe, resize(pipe, word, DMA_BITS), 2)
-    ]
-    entries = vector(pipe, "entries", [resize(pipe, half, VALUE_BITS) for half in halves])
-    top, step = 2 * MATRIX_BITS, len(entries)
-    coming, current = pipe.wires(top, top)
-
-    @pipe.seq_no_reset
-    def double_buffer() -> None:
-        if arrives:  # the step's header comes first and drops out at the bottom
-            coming.next = concat(entries, coming[top:step])
-        if swap:
-            current.next = coming
-
-    return dict(zip(("left_matrix", "right_matrix"), elements(pipe, current, 2), strict=True))
 
 
 def _mix(pipe: Pipeline, now: Ports, at_root: Signal, category: Signal) -> Signal:

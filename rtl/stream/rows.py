@@ -2,7 +2,7 @@
 
 from phylocore.rtl.cores import CELLS_PER_LINE, StreamCore
 from phylocore.rtl.kit.circuit import Circuit, module
-from phylocore.rtl.kit.wiring import resize
+from phylocore.rtl.kit.wiring import invert, resize
 from phylocore.rtl.stream.geometry import line_bits, row_ports
 from phylocore.rtl.stream.timing import timing
 
@@ -21,7 +21,8 @@ def rows(c: Circuit, core: StreamCore) -> None:
     waits = timing(core)
     width = (core.tile + waits.total_drain).bit_length()
     lines = resize(c, io.lines, width)
-    last_row, plain_wait, site_wait, cycles_left, had_step = c.wires(width, width, width, width, 1)
+    last_row, plain_wait, site_wait, cycles_left = c.wires(width, width, width, width)
+    had_step, waiting = c.wires(1, 1)
     row, last_column = resize(c, io.row, width), CELLS_PER_LINE - 1
     turnaround, site_drain, total_drain = waits.turnaround - 1, waits.site_drain, waits.total_drain - 1
 
@@ -46,15 +47,14 @@ def rows(c: Circuit, core: StreamCore) -> None:
         if io.advance:
             io.valid.next = io.has_step
             had_step.next = io.has_step
+            waiting.next = io.has_step or had_step
             if io.has_step:
                 cycles_left.next = site_wait if io.stores_sites else plain_wait
-            elif had_step:
+            else:
                 cycles_left.next = total_drain
         else:
             io.valid.next = io.valid and row != last_row
-            if not io.spent:
-                cycles_left.next = cycles_left - 1
+            waiting.next = waiting and cycles_left != 1
+            cycles_left.next = cycles_left - 1
 
-    @c.comb
-    def find_spent() -> None:
-        io.spent.next = cycles_left == 0
+    c.assign(io.spent, invert(c, "not_waiting", waiting))

@@ -153,34 +153,52 @@ def _pick_burst(
 ) -> Signal:
     """Set up the burst that the state is for, and say whether it is needed."""
     TIP, CHIP = c.constant(Source.TIP, 2), c.constant(Source.CHIP, 2)
-    wanted, base, offset = c.wires(1, 32, 32)
-    child, source = c.wires(32, 2)
+    wanted = c.wire()
 
-    @c.comb
-    def pick_child() -> None:
-        child.next = step.left if io.wants_left else step.right
-        source.next = step.left_source if io.wants_left else step.right_source
-        mover.base.next = base + offset
+    def place(name: str, address: Signal, source: Signal) -> Signal:
+        """Where this tile of an operand lies. There is a cycle to spare for it while the step is judged."""
+        offset, at = c.wire(32), c.wire(32, name)
+
+        @c.comb
+        def pick_offset() -> None:
+            offset.next = walk.tip_offset if source == TIP else walk.vector_offset
+
+        @c.seq_no_reset
+        def add_offset() -> None:
+            at.next = address + offset
+
+        return at
+
+    left, right = (
+        place("left_at", step.left, step.left_source),
+        place("right_at", step.right, step.right_source),
+    )
+    weights = c.wire(32, "weights_at")
+
+    @c.seq_no_reset
+    def place_weights() -> None:
+        weights.next = io.weights + walk.vector_offset
 
     @c.comb
     def pick_burst() -> None:
-        offset.next = 0
         mover.lines.next = lines
         if io.wants_matrices:
             wanted.next = walk.more
-            base.next = walk.address
+            mover.base.next = walk.address
             mover.lines.next = STEP_LINES
         elif io.wants_results:
             wanted.next = trail.due
-            base.next = trail.due_to
-        elif io.wants_weights:
-            wanted.next = walk.more and step.last
-            base.next = io.weights
-            offset.next = walk.vector_offset
+            mover.base.next = trail.due_to
+        elif io.wants_left:
+            wanted.next = walk.more and step.left_source != CHIP
+            mover.base.next = left
+            mover.lines.next = walk.tip_lines if step.left_source == TIP else lines
+        elif io.wants_right:
+            wanted.next = walk.more and step.right_source != CHIP
+            mover.base.next = right
+            mover.lines.next = walk.tip_lines if step.right_source == TIP else lines
         else:
-            wanted.next = walk.more and (io.wants_left or io.wants_right) and source != CHIP
-            base.next = child
-            offset.next = walk.tip_offset if source == TIP else walk.vector_offset
-            mover.lines.next = walk.tip_lines if source == TIP else lines
+            wanted.next = walk.more and step.last and io.wants_weights
+            mover.base.next = weights
 
     return wanted

@@ -16,7 +16,7 @@ REQUEST_DELAY = READ_LATENCY + 1
 
 class Timing(NamedTuple):
     fetch: int
-    """From a burst's read to its line reaching the lanes."""
+    """From a burst's read to its line reaching the lanes, through one more register on the way there."""
     turnaround: int
     """The shortest slot after which a step may read what the one before it wrote."""
     site_drain: int
@@ -29,7 +29,7 @@ class Timing(NamedTuple):
 def timing(core: StreamCore) -> Timing:
     latencies = lane(core).circuit.latencies
     return Timing(
-        fetch=REQUEST_DELAY + core.banks.round_trip,
+        fetch=REQUEST_DELAY + core.banks.round_trip + 1,
         turnaround=operands(core).latency + site_update(core).circuit.latencies["result"] + 1,
         site_drain=latencies["site_stored"],
         total_drain=latencies["term"] + lane_sum(core).latency,

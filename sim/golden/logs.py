@@ -28,10 +28,11 @@ def _through_nodes(function: Callable[[Any], Any], low: float, high: float, degr
 @_precisely
 def _fixed_table(fit: SignificandFit) -> NDArray[Any]:
     count, base = 2**fit.segment_bits, 2 if fit.base_two else mpmath.e
-    rows = [
-        _through_nodes(lambda t, start=start: mpmath.log(1 + (start + t) / count, base), 0, 1, fit.degree)
-        for start in range(count)
-    ]
+
+    def polynomial(segment: int) -> list[Any]:
+        return _through_nodes(lambda t: mpmath.log(1 + (segment + t) / count, base), 0, 1, fit.degree)
+
+    rows = map(polynomial, range(count))
     return np.array([[int(mpmath.nint(abs(c) * 2**fit.places)) for c in row] for row in rows], object)
 
 

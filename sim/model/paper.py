@@ -12,7 +12,7 @@ from phylocore.rtl.kit.memory import READ_LATENCY
 from phylocore.rtl.pipelines.accumulator import REDUCTION_CYCLES
 from phylocore.rtl.registers import ACCESS_CYCLES, FREQUENCY_WORDS, MATRIX_WORDS, Register
 from phylocore.rtl.shell.dma import send_latency
-from phylocore.sim.model.memory import lazy_zeros
+from phylocore.sim.model.machine import lazy_zeros
 from phylocore.sim.model.paper_values import compute_node, log_tables, sum_root
 
 
@@ -54,6 +54,7 @@ class PaperCardModel:
         elif address != registers.CONTROL.address:
             self._words[address] = value
         elif (control := registers.CONTROL_FIELDS.unpack(value))["start"]:
+            self._idle += registers.START_CYCLES
             self._run_node()
         elif control["clear_counters"]:
             self._cycles.clear()

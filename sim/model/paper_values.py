@@ -12,6 +12,7 @@ from phylocore.rtl.arithmetic import chebyshev
 from phylocore.rtl.arithmetic.chebyshev import DOUBLE_FIT, PAPER_BOUNDS, SINGLE_FIT
 from phylocore.rtl.formats import BINARY32, BINARY64
 from phylocore.rtl.pipelines.accumulator import DEPTH
+from phylocore.sim.model.machine import inlined, leaf
 
 Tables = tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.float64]]
 Pairs = NDArray[np.float32]
@@ -29,7 +30,7 @@ def log_tables() -> Tables:
     return single, double, np.array(chebyshev.paper_coefficients())
 
 
-@njit(inline="always")
+@inlined
 def _times_offset(value: int, offset: int, bits: int) -> int:
     """value * offset >> bits, from halves, since the whole product passes 64 bits."""
     low, high = bits // 2, bits - bits // 2
@@ -41,7 +42,7 @@ def _times_offset(value: int, offset: int, bits: int) -> int:
     return value_high * offset_high + (middle >> high)
 
 
-@njit(cache=True, _nrt=False)
+@leaf
 def _accurate_log(x: float, table: NDArray[np.int64], shape: tuple[int, ...]) -> float:
     if x == 0:
         return -math.inf
@@ -56,7 +57,7 @@ def _accurate_log(x: float, table: NDArray[np.int64], shape: tuple[int, ...]) ->
     return ((exponent - 1) * ln2 + value) / (1 << places)
 
 
-@njit(cache=True, _nrt=False)
+@leaf
 def _paper_log(x: float, c: NDArray[np.float64]) -> float:
     at = 0
     for bound in _INNER_BOUNDS:
@@ -65,9 +66,9 @@ def _paper_log(x: float, c: NDArray[np.float64]) -> float:
     return ((c[1, at] * x + c[2, at] * x2) + (c[3, at] * (x2 * x) + c[4, at] * (x2 * x2))) + c[0, at]
 
 
-@njit(inline="always")
+@inlined
 def _is_lost(a: float32, b: float32) -> bool:
-    return 0 < float64(a) * float64(b) < SMALLEST_NORMAL
+    return bool(0 < float64(a) * float64(b) < SMALLEST_NORMAL)
 
 
 @njit(cache=True, error_model="numpy")

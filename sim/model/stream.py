@@ -10,7 +10,7 @@ from phylocore.rtl import registers
 from phylocore.rtl.arithmetic.chebyshev import SITE_FIT, significand_coefficients
 from phylocore.rtl.cores import BANK_COUNT, SITE_PLACES, StreamCore
 from phylocore.rtl.stream.timing import timing
-from phylocore.sim.model.memory import lazy_zeros
+from phylocore.sim.model.machine import lazy_zeros
 from phylocore.sim.model.stream_cycles import PHASES, Schedule, count_cycles
 from phylocore.sim.model.stream_values import BLOCK, SCRATCH, VECTOR, Places, run_program
 
@@ -60,5 +60,5 @@ class StreamModel(StreamHost):
             dict.fromkeys(registers.COUNTERS, 0)
             | dict(zip(PHASES, self._engine_cycles.tolist(), strict=True))
             | {"dma": self._programs * self._card.link_latency + self._link_cycles}
-            | {"host": self._programs * writes * registers.ACCESS_CYCLES}
+            | {"host": self._programs * (writes * registers.ACCESS_CYCLES + registers.START_CYCLES)}
         )

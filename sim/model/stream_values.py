@@ -5,7 +5,7 @@ vectors live in one array, as four rows of binary32 bits and a row of scales. Co
 offsets into it are what lets LLVM turn each loop over a block into SIMD code.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -30,7 +30,7 @@ from phylocore.host.card.program import (
 )
 from phylocore.rtl.arithmetic.chebyshev import SITE_FIT
 from phylocore.rtl.cores import SCALE_BIAS, SCALE_BITS, SITE_PLACES, STACK_LEVELS
-from phylocore.sim.model.memory import CACHE_LINE, prefetch
+from phylocore.sim.model.machine import CACHE_LINE, inlined, leaf, prefetch
 
 Memory = NDArray[np.int32]
 BLOCK = 64
@@ -48,10 +48,6 @@ _ONE, _FRACTION_MASK = _BIAS << _FRACTION, (1 << _FRACTION) - 1
 _HIGHEST_SCALE = (1 << SCALE_BITS) - 1
 _OFFSET_BITS = _FRACTION - SITE_FIT.segment_bits
 
-# Neither kind allocates, so both go without the reference counting that would keep their loops scalar.
-_inlined = njit(forceinline=True, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
-_block_loop = njit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
-
 
 class Places(NamedTuple):
     """Where the driver put things in the banks, from which the model numbers them."""
@@ -63,36 +59,36 @@ class Places(NamedTuple):
     vectors: int
 
 
-@_inlined
+@inlined
 def _at(vector: int, row: int, pattern: int) -> uint64:
     return uint64(vector) + uint64(row * BLOCK) + uint64(pattern)
 
 
-@_inlined
+@inlined
 def _number(bits: int) -> float32:
     return int32(bits).view(float32)
 
 
-@_inlined
+@inlined
 def _bits(number: float32) -> int32:
     return float32(number).view(int32)
 
 
-@_inlined
+@inlined
 def _values(memory: Memory, vector: int, pattern: int) -> tuple[float32, ...]:
     a, c = _number(memory[_at(vector, 0, pattern)]), _number(memory[_at(vector, 1, pattern)])
     g, t = _number(memory[_at(vector, 2, pattern)]), _number(memory[_at(vector, 3, pattern)])
     return a, c, g, t
 
 
-@_inlined
+@inlined
 def _row(entries: NDArray[np.float32], step: int, row: int) -> tuple[float32, ...]:
     first = ENTRIES + 4 * row
     return entries[step, first], entries[step, first + 1], entries[step, first + 2], entries[step, first + 3]
 
 
-@_inlined
-def _times(a: float32, b: float32, watch: bool) -> tuple[float32, bool]:
+@inlined
+def _times(a: float32, b: float32, watch: bool) -> tuple[float32, Any]:
     """The product and whether it was flushed. Unwatched, no flush can change a bit: see SAFE_ENTRY."""
     if not watch:
         return a * b, False
@@ -100,14 +96,14 @@ def _times(a: float32, b: float32, watch: bool) -> tuple[float32, bool]:
     return float32(0.0 if exact < SMALLEST_NORMAL else exact), (exact < SMALLEST_NORMAL) & (exact > 0)
 
 
-@_inlined
+@inlined
 def _dot(row: tuple[float32, ...], child: tuple[float32, ...], watch: bool) -> tuple[float32, bool]:
     (a, a_lost), (c, c_lost) = _times(row[0], child[0], watch), _times(row[1], child[1], watch)
     (g, g_lost), (t, t_lost) = _times(row[2], child[2], watch), _times(row[3], child[3], watch)
     return (a + c) + (g + t), a_lost | c_lost | g_lost | t_lost
 
 
-@_inlined
+@inlined
 def _parent(
     rows: tuple[tuple[float32, ...], ...], left: tuple[float32, ...], right: tuple[float32, ...], watch: bool
 ) -> tuple[float32, bool]:
@@ -116,7 +112,7 @@ def _parent(
     return value, lost | x_lost | y_lost
 
 
-@_inlined
+@inlined
 def _update(
     memory: Memory, entries: NDArray[np.float32], step: int, left: int, right: int, out: int, watch: bool
 ) -> bool:
@@ -151,21 +147,21 @@ def _update(
     return inexact
 
 
-@_block_loop
+@leaf
 def _plain_update(
     memory: Memory, entries: NDArray[np.float32], step: int, left: int, right: int, out: int
 ) -> bool:
     return _update(memory, entries, step, left, right, out, False)
 
 
-@_block_loop
+@leaf
 def _watched_update(
     memory: Memory, entries: NDArray[np.float32], step: int, left: int, right: int, out: int
 ) -> bool:
     return _update(memory, entries, step, left, right, out, True)
 
 
-@_block_loop
+@leaf
 def _expand_tip(memory: Memory, tips: NDArray[np.uint8], block: int, tip: int, out: int) -> None:
     for pattern in range(BLOCK):
         states = tips[uint64(block), uint64(tip), uint64(pattern)]
@@ -174,7 +170,7 @@ def _expand_tip(memory: Memory, tips: NDArray[np.uint8], block: int, tip: int, o
         memory[_at(out, _SCALE, pattern)] = SCALE_BIAS
 
 
-@_block_loop
+@leaf
 def _mix(memory: Memory, root: int) -> None:
     """Add a root's cells to the mixture, whose rows are significands in [1, 2) and wide exponents."""
     for pattern in range(BLOCK):
@@ -188,14 +184,14 @@ def _mix(memory: Memory, root: int) -> None:
         memory[_at(_MIXTURE, 1, pattern)] = int32(top + (total >> _FRACTION) - _BIAS) if top else int32(0)
 
 
-@_inlined
+@inlined
 def _aligned(bits: int, exponent: int, top: int) -> float32:
     """A significand on the scale of exponent `top`. Past 64 places, all that matters is that it is small."""
     lowered = int32(bits & _FRACTION_MASK | _BIAS - min(int32(top - exponent), int32(64)) << _FRACTION)
     return _number(lowered if exponent else int32(0))
 
 
-@_inlined
+@inlined
 def _warm(memory: Memory, program: Program, numbers: NDArray[np.int64], step: int, stored: int) -> None:
     """Start fetching a step's stored vectors, which lie too scattered for the CPU to foresee."""
     options = program[step, OPTIONS]

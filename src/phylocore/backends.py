@@ -59,7 +59,7 @@ class Backend:
 
     @property
     def clock_mhz(self) -> float | None:
-        return self.core and (self.card.clock_mhz or self.core.clock_mhz)
+        return None if self.core is None else self.card.clock_mhz or self.core.clock_mhz
 
     def projected_seconds(self, cycles: int | None) -> float | None:
         """What a count of cycles would take at the card's clock."""

@@ -20,7 +20,7 @@ _QUICK_BUILD = {"MAKEFLAGS": "OPT_FAST=-O0 OPT_GLOBAL=-O0"}
 
 
 def run_bench(module, bench, folder, simulator="icarus", tests=None, **settings):
-    """Run verif/rtl/benches/<bench>.py, which gets `settings`. Returns the coverage points that it counted."""
+    """Run verif/rtl/benches/<bench>.py, which gets `settings`. Returns its coverage counts."""
     tool, files = {"icarus": ICARUS, "verilator": VERILATOR}[simulator], verilog_files(module)
     (folder / "settings.pickle").write_bytes(pickle.dumps(settings))
     with mock.patch.dict(os.environ, tool.environment() | _QUICK_BUILD):
@@ -43,6 +43,7 @@ def run_bench(module, bench, folder, simulator="icarus", tests=None, **settings)
             hdl_toplevel_lang="verilog",
             test_filter=tests,
             seed=1,
+            extra_env={"COCOTB_MAX_FAILURES": "1"},
             build_dir=built,
             test_dir=folder,
             results_xml=str(folder / "results.xml"),

@@ -93,7 +93,7 @@ def _fpgen_bits(text):
 
 @pytest.mark.parametrize(("symbol", "unit"), [("+", "add"), ("-", "add"), ("*", "multiply"), ("/", "divide")])
 def test_ibm_fpgen_vectors(symbol, unit, data):
-    """Where an overflow or underflow trap is taken the listed result is the trap handler's, and we have none."""
+    """Where an overflow or underflow trap is taken the listed result is a handler's, and we have none."""
     lines = [
         line for path in sorted((data / "ieee754").glob("*.fptest")) for line in path.read_text().splitlines()
     ]

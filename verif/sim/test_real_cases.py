@@ -74,7 +74,7 @@ def test_rtl_equals_the_golden_and_fast_models(name, core, data):
     ],
 )
 def test_site_updates_a_cycle(name, lanes, store, least, data):
-    """Cycles are exact, so this is no timed test. `make benchmark` takes the same figures from the Verilog."""
+    """Cycles are exact, so this is no timed test. `make benchmark` takes these figures from the Verilog."""
     job, _ = list(runs(data, name, "stream"))[1]
     usage = api.likelihood(*job, api.Backend(lanes=lanes), store=store).usage
     assert usage.site_updates / usage.cycles >= least

@@ -10,7 +10,7 @@ BackendOption = Annotated[
     typer.Option(
         "--backend",
         metavar="NAME",
-        help="model (fast, cycle-exact), rtl (Verilator), myhdl, reference (float64), cuda, or module:Class.",
+        help="model (fast, exact), rtl (Verilator), myhdl, reference (float64), cuda, or module:Class.",
     ),
 ]
 CoreOption = Annotated[
@@ -22,7 +22,8 @@ LogOption = Annotated[
     typer.Option("--log", metavar="NAME", help="accurate (the default), or paper for the paper's own log."),
 ]
 CardOption = Annotated[
-    Path | None, typer.Option("--card", metavar="FILE", help="TOML file with the banks, link, clock and tile.")
+    Path | None,
+    typer.Option("--card", metavar="FILE", help="TOML file with the banks, link, clock and tile."),
 ]
 UnitOption = Annotated[
     str | None, typer.Option("--unit", metavar="NAME", help="One unit or pipeline, such as multiply.")

@@ -64,7 +64,7 @@ def command(
         console.print(
             f"The paper's log is off by {error:.2%} here: float64 gives {truth.log_likelihood:.4f}."
         )
-    formula = paper and paper.formula_cycles(found.taxa - 1, found.patterns)
+    formula = paper.formula_cycles(found.taxa - 1, found.patterns) if paper else None
     result = {
         "log_likelihood": _finite(found.log_likelihood),
         "float64_log_likelihood": _finite(truth.log_likelihood),

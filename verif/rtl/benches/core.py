@@ -47,7 +47,7 @@ def on_board(scenario=None, *, skip=False):
 
 
 def check_tree(board, alignment, tree, model, store=True):
-    """The total against the golden model; the sites, the flags and the engine's cycles against the fast one."""
+    """The total against the golden model; the sites, flags and engine cycles against the fast one."""
     driver, twin = driver_for(CORE, board), model_engine(CORE, Card())
     found, expected = (
         cases.evaluate_tree(e, alignment, tree, model, store, by_pattern=True) for e in (driver, twin)
@@ -74,7 +74,7 @@ def trees_of_each_shape(board, rng):
         (2, 1, "random", 1, True),
         (16, 7, "balanced", 1, False),
         (18, 4, "caterpillar", 1, True),
-        (6, 330, "random", 1, True),
+        (6, 450 if IS_PAPER else 330, "random", 1, True),
         (5, 20, "random", 3, True),
     ]:
         model = cases.random_model(rng, *(() if IS_PAPER or categories == 1 else (categories, 0.2)))

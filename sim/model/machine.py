@@ -1,10 +1,10 @@
-"""Large arrays that stand for a card's banks."""
+"""What the model needs beyond plain Numba to run at the speed of memory."""
 
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import DTypeLike, NDArray
@@ -12,6 +12,11 @@ from numpy.typing import DTypeLike, NDArray
 from phylocore.errors import InputError
 
 CACHE_LINE = 64
+
+_njit: Any = njit
+leaf = _njit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+"""Compiles a function that allocates nothing, without the reference counting that keeps loops scalar."""
+inlined = _njit(forceinline=True, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 
 def lazy_zeros(count: int, kind: DTypeLike) -> NDArray[Any]:
@@ -24,8 +29,7 @@ def lazy_zeros(count: int, kind: DTypeLike) -> NDArray[Any]:
     return raw[-raw.ctypes.data % CACHE_LINE :][:size].view(kind)
 
 
-@intrinsic
-def prefetch(_: Any, array: Any, index: Any) -> tuple[Any, Any]:
+def _prefetch(_: Any, array: Any, index: Any) -> tuple[Any, Any]:
     """From compiled code, ask the CPU to start loading the cache line of `array[index]`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
@@ -39,3 +43,6 @@ def prefetch(_: Any, array: Any, index: Any) -> tuple[Any, Any]:
         )
 
     return types.void(array, index), generate
+
+
+prefetch: Any = intrinsic(_prefetch)
