@@ -23,7 +23,7 @@ LogOption = Annotated[
 ]
 CardOption = Annotated[
     Path | None,
-    typer.Option("--card", metavar="FILE", help="TOML file with the banks, link, clock and tile."),
+    typer.Option("--card", metavar="FILE", help="A TOML file: banks, link, clock and tile."),
 ]
 UnitOption = Annotated[
     str | None, typer.Option("--unit", metavar="NAME", help="One unit or pipeline, such as multiply.")
