@@ -46,7 +46,7 @@ class Case(NamedTuple):
     sample_every: int
 
 
-CASES = (Case("primates", 300_000, 100), Case("carnivores", 16_000, 10))
+CASES = (Case("primates", 200_000, 100), Case("carnivores", 12_000, 10))
 
 
 class _Timed(NamedTuple):

@@ -71,10 +71,11 @@ def analyse(
                 earlier = _resumable(output, alignment, settings, identity)
             elif not overwrite:
                 _refuse_existing(output)
-        earlier, settings = team.announce((earlier, earlier.settings if earlier else settings.resolved()))
+        settings = team.announce(earlier.settings if earlier else settings.resolved())
         problem = Problem(alignment, settings)
-        checkpoint = earlier or Checkpoint(
-            settings, fingerprint(alignment), identity, start_sampler(problem, start_tree), marks={}
+        checkpoint = team.announce(
+            earlier
+            or Checkpoint(settings, fingerprint(alignment), identity, start_sampler(problem, start_tree), {})
         )
         # The engines come first: if they refuse the job, no file has been touched.
         cards = stack.enter_context(closing(Cards()))

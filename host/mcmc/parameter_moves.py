@@ -14,6 +14,8 @@ from phylocore.host.transition import Floats
 
 _LEAST = 1e-6
 """Shares stay above this, and kappa and the gamma shape between this and its inverse."""
+_LONGEST_SHAPE_STEP = 1.0
+"""Longer jumps reach shapes whose slowest rate underflows on a card, only to be rejected."""
 
 
 @njit(cache=True)
@@ -58,7 +60,7 @@ def scale_kappa(values: Floats, step: float, stream: Stream) -> float:
 
 @njit(cache=True)
 def scale_shape(values: Floats, step: float, stream: Stream) -> float:
-    change = jump(step, stream)
+    change = jump(min(step, _LONGEST_SHAPE_STEP), stream)
     values[SHAPE] *= math.exp(change)
     return change if _LEAST <= values[SHAPE] <= 1 / _LEAST else -math.inf
 

@@ -49,10 +49,10 @@ class Settings:
         self._require("heat", 0 <= self.heat < math.inf, "at least 0")
         self._require("branch_prior", self.branch_prior in (None, *BRANCH_RATES), " or ".join(BRANCH_RATES))
         self._require("branch_rate", self.branch_rate is None or 0 < self.branch_rate <= 1e6, "in (0, 1e6]")
-        self._require("stop_at", self.stop_at is None or 0 < self.stop_at < 1, "above 0 and below 1")
+        self._require("stop_at", 0 <= (self.stop_at or 0) < 1, "from 0 (never) to below 1")
         burn_in = self.first_kept(self.generations)
         self._require("tune", 0 <= (self.tune or 0) <= burn_in, f"from 0 to the burn-in's length ({burn_in})")
-        if self.stop_at is not None and self.runs < 2:
+        if self.stop_at and self.runs < 2:
             raise InputError("--stop-at compares runs, so it needs --runs 2 or more")
         if self.prior_only and self.cards > 1:
             raise InputError("--cards does not apply to --prior-only, which computes no likelihood")

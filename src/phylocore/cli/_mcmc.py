@@ -16,6 +16,15 @@ _HIGHEST_ASDSF, _LOWEST_ESS = 0.01, 200
 
 
 @contextmanager
+def interruptible() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        console.print("Interrupted. Add --resume to go on from the last checkpoint.")
+        raise SystemExit(130) from None
+
+
+@contextmanager
 def watching(shown: bool) -> Iterator[Watcher | None]:
     """A bar on a terminal, and elsewhere a line now and then."""
     if not shown:
@@ -109,4 +118,5 @@ def _warnings(result: Result, log_error: float | None) -> Iterator[str]:
     if low := [name for name, estimate in result.parameters.items() if (estimate.ess or 0) < _LOWEST_ESS]:
         doubts.append(f"the ESS is below {_LOWEST_ESS} for {', '.join(low)}")
     if doubts:
-        yield f"Warning: {' and '.join(doubts)}. To run longer, add --resume with more --generations."
+        longer = "--stop-at 0" if result.generations < result.settings.generations else "more --generations"
+        yield f"Warning: {' and '.join(doubts)}. To run longer, use --resume with {longer}."

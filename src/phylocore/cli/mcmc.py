@@ -1,4 +1,3 @@
-import sys
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Annotated
@@ -67,12 +66,12 @@ def command(
     Example: phylocore mcmc examples/data/primates.nex --out primates --generations 100000 --seed 1
     """
     from phylocore.backends import Backend
-    from phylocore.cli._mcmc import print_result, watching
+    from phylocore.cli._mcmc import interruptible, print_result, watching
     from phylocore.gpu.alignment.ranks import launched_ranks
     from phylocore.host.formats import read_alignment
     from phylocore.inference import Settings, error_against_float64, mcmc, saved_settings
 
-    with launched_ranks() as ranks:
+    with interruptible(), launched_ranks() as ranks:
         saved = saved_settings(out) if resume else None
         given = {
             field.name: value
@@ -84,22 +83,18 @@ def command(
         alignment = read_alignment(source)
         if resume and not saved and ranks.rank == 0:
             console.print(f"{out} has no checkpoint to resume from.")
-        try:
-            with watching(shown=ranks.rank == 0) as watch:
-                result = mcmc(
-                    alignment,
-                    out,
-                    settings,
-                    backend,
-                    start_tree=start_tree,
-                    resume=resume,
-                    overwrite=overwrite,
-                    communicator=ranks.communicator,
-                    watch=watch,
-                )
-        except KeyboardInterrupt:
-            console.print("Interrupted. Add --resume to go on from the last checkpoint.")
-            sys.exit(130)
+        with watching(shown=ranks.rank == 0) as watch:
+            result = mcmc(
+                alignment,
+                out,
+                settings,
+                backend,
+                start_tree=start_tree,
+                resume=resume,
+                overwrite=overwrite,
+                communicator=ranks.communicator,
+                watch=watch,
+            )
     if ranks.rank == 0:
         error = error_against_float64(alignment, result) if log == "paper" else None
         print_result(result, backend, error, as_json)

@@ -116,6 +116,8 @@ def test_a_run_stops_when_the_runs_agree(run, without_plots):
     assert result.asdsf <= 0.05
     assert 400 <= result.generations == result.generations_until(0.05) < 10_000
     assert run(call=RESUME, **settings).generations == result.generations
+    longer = result.generations + 100
+    assert run(call=RESUME, generations=longer, stop_at=0).generations == longer
 
 
 def test_cards_shorten_the_time_and_change_no_sample(run, contents, without_plots):

@@ -23,6 +23,21 @@ from verif import cases
 
 CLOCKS = pytest.mark.parametrize("clock", [False, True], ids=["unrooted", "clock"])
 
+NEEDS_MRBAYES = pytest.mark.skipif(not shutil.which("mb"), reason="no MrBayes: install Debian's mrbayes")
+
+
+def mrbayes(folder, *commands):
+    lines = [
+        "#NEXUS\nbegin mrbayes",
+        "set autoclose=yes nowarn=yes seed=1 swapseed=1 usebeagle=no",
+        *commands,
+        "end",
+    ]
+    (folder / "commands.nex").write_text(";\n".join(lines) + ";\n")
+    return subprocess.run(
+        ["mb", "commands.nex"], cwd=folder, input="", capture_output=True, text=True, check=True
+    ).stdout
+
 
 def read_trees(path, taxa=None):
     return dendropy.TreeList.get(path=path, schema="nexus", taxon_namespace=taxa, preserve_underscores=True)
@@ -92,24 +107,34 @@ def test_robinson_foulds_is_dendropys_whatever_the_outgroups(run, vague, tmp_pat
     assert robinson_foulds(first, second) == treecompare.symmetric_difference(*trees) > 0
 
 
-@pytest.mark.skipif(not shutil.which("mb"), reason="no MrBayes: install Debian's mrbayes")
+@NEEDS_MRBAYES
 @CLOCKS
 def test_mrbayes_reads_the_samples_and_agrees(run, examples, tmp_path, clock, without_plots):
     folder = tmp_path / "out"
     folder.mkdir()
     (folder / "primates.nex").write_text((examples / "primates.nex").read_text().replace("Pan", "Pan-1"))
     result = run(alignment=folder / "primates.nex", generations=400, clock=clock)
-    commands = "set autoclose=yes nowarn=yes; execute primates.nex;\nsump filename=a;\nsumt filename=a;"
-    (folder / "commands.nex").write_text(f"#NEXUS\nbegin mrbayes; {commands} end;\n")
-    done = subprocess.run(
-        ["mb", "commands.nex"], cwd=folder, input="", capture_output=True, text=True, check=True
-    )
-    asdsf = re.search(r"Average standard deviation of split frequencies = (\S+)", done.stdout)[1]
+    printed = mrbayes(folder, "execute primates.nex", "sump filename=a", "sumt filename=a")
+    asdsf = re.search(r"Average standard deviation of split frequencies = (\S+)", printed)[1]
     assert result.asdsf == pytest.approx(float(asdsf), abs=1e-6)
     assert result.asdsf > 0
     rows = [line.split() for line in (folder / "a.pstat").read_text().splitlines() if line[0] not in "[P"]
     means = {name: found.mean for name, found in result.parameters.items()}
     assert {row[0]: float(row[1]) for row in rows} == pytest.approx(means, rel=1e-5)
+
+
+@pytest.mark.slow
+@NEEDS_MRBAYES
+def test_the_clock_posterior_is_mrbayess(run, examples, tmp_path, without_plots):
+    shutil.copy(examples / "primates.nex", tmp_path)
+    model = "lset nst=2 rates=propinv", "prset brlenspr=clock:uniform"
+    mrbayes(tmp_path, "execute primates.nex", *model, "mcmc ngen=60000 nchains=2 samplefreq=50 filename=mb")
+    theirs = read_columns(sorted(tmp_path.glob("mb.run?.p")))
+    result = run(model="HKY+I", clock=True, generations=60_000, chains=2, sample_every=50)
+    for name, ours in (result.parameters | {"LnL": result.log_likelihood}).items():
+        expected = estimate(theirs[name][:, 300:])
+        error = np.sqrt(ours.variance / ours.ess + expected.variance / expected.ess)
+        assert ours.mean == pytest.approx(expected.mean, abs=4 * error), name
 
 
 def test_names_stay_text(run, tmp_path):
