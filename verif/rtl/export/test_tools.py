@@ -16,7 +16,7 @@ CONFIGURATIONS = pytest.mark.parametrize(
     [
         {},
         pytest.param({"lanes": 8}, marks=slow),
-        {"core": "paper-v6"},
+        pytest.param({"core": "paper-v6"}, marks=slow),
         pytest.param({"core": "paper-v2p"}, marks=slow),
         pytest.param({"core": "paper-v6", "log": "paper"}, marks=slow),
         pytest.param(
@@ -72,7 +72,7 @@ def test_fusesoc_lints_the_core(package):
 @pytest.mark.parametrize(
     ("settings", "cell"),
     [
-        ({"unit": "multiply", "family": "ecp5"}, "MULT18X18D"),
+        pytest.param({"unit": "multiply", "family": "ecp5"}, "MULT18X18D", marks=slow),
         pytest.param({"unit": "multiply", "family": "xcup"}, "DSP48E2", marks=slow),
         pytest.param({}, "RAMB36E1", marks=slow),
     ],
