@@ -9,6 +9,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from phylocore.host.engine import ROOT, Matrices, Operations
+from phylocore.host.rounding import SAFE_ENTRY, SMALLEST_NORMAL, balance_row
 
 IN_REGISTERS = -1
 """As a child, the result of the step before. As a destination, a result that only the next step needs."""
@@ -17,8 +18,6 @@ HEAD_WORDS = 4
 """A step opens with its destination, its two children, and a bit for each category that can underflow."""
 
 _EARLIER = -1
-_SAFE_ENTRY = 2.0**-55  # with none smaller, every product is at least 2^-110 and underflow cannot matter
-_LEAST_NORMAL = 2.0**-126
 
 _Rows = NDArray[np.int64]
 
@@ -117,16 +116,18 @@ def _order_children(sources: _Rows) -> tuple[_Rows, _Rows]:
 @njit(inline="always")
 def _round_matrices(matrices: Matrices, row: int, side: int, entries: NDArray[np.float32], place: int) -> int:
     """Write a row's matrices, `side` first, and return the categories that have an unsafe entry."""
-    unsafe = 0
+    unsafe, flat = 0, entries.reshape(-1)
     for category in range(matrices.shape[2]):
         for child in range(2):
             start = HEAD_WORDS + 32 * category + 16 * child
             for i in range(4):
                 for j in range(4):
                     entry = matrices[row, child ^ side, category, i, j]
-                    if entry < _SAFE_ENTRY:
+                    if entry < SAFE_ENTRY:
                         unsafe |= 1 << category
                         # The kernel must still be able to tell an unlikely change from an impossible one.
-                        entry = max(entry, _LEAST_NORMAL) if entry > 0.0 else 0.0
+                        entry = max(entry, SMALLEST_NORMAL) if entry > 0.0 else 0.0
                     entries[place, start + 4 * i + j] = entry
+                stay = matrices[row, child ^ side, category, i, i]
+                balance_row(flat, place * entries.shape[1] + start + 4 * i, i, stay)
     return unsafe

@@ -84,7 +84,8 @@ struct Slots {
 
 // The roundings are spelled out, so that the bits are the same wherever the compiler inlines this.
 __device__ float dot(float4 a, float4 b) {
-    return fmaf(a.w, b.w, fmaf(a.z, b.z, fmaf(a.y, b.y, __fmul_rn(a.x, b.x))));
+    // In pairs, the order in which the host makes each row sum to 1.
+    return __fadd_rn(fmaf(a.y, b.y, __fmul_rn(a.x, b.x)), fmaf(a.w, b.w, __fmul_rn(a.z, b.z)));
 }
 
 __device__ float4 times(const Matrix& matrix, float4 values) {

@@ -4,8 +4,9 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from phylocore.host.card.operations import SAFE_ENTRY, SMALLEST_NORMAL, producers, round_matrices
+from phylocore.host.card.operations import producers
 from phylocore.host.engine import Matrices, Operations
+from phylocore.host.rounding import SAFE_ENTRY, SMALLEST_NORMAL, round_matrices
 from phylocore.rtl.cores import BANK_COUNT
 from phylocore.rtl.registers import STEP_HEADER_FIELDS, STEP_LINES, STEP_OPTION_FIELDS, Source
 

@@ -7,7 +7,7 @@ from numba import njit
 from numpy import float32, float64
 from numpy.typing import NDArray
 
-from phylocore.host.card.operations import SMALLEST_NORMAL
+from phylocore.host.rounding import SMALLEST_NORMAL
 from phylocore.rtl.arithmetic import chebyshev
 from phylocore.rtl.arithmetic.chebyshev import DOUBLE_FIT, PAPER_BOUNDS, SINGLE_FIT
 from phylocore.rtl.formats import BINARY32, BINARY64

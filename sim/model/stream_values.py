@@ -12,7 +12,6 @@ from numba import njit
 from numpy import float32, float64, int32, uint64
 from numpy.typing import NDArray
 
-from phylocore.host.card.operations import SMALLEST_NORMAL
 from phylocore.host.card.program import (
     BANKS,
     CHIP,
@@ -28,6 +27,7 @@ from phylocore.host.card.program import (
     Program,
     source_of,
 )
+from phylocore.host.rounding import SMALLEST_NORMAL
 from phylocore.rtl.arithmetic.chebyshev import SITE_FIT
 from phylocore.rtl.cores import SCALE_BIAS, SCALE_BITS, SITE_PLACES, STACK_LEVELS
 from phylocore.sim.model.machine import CACHE_LINE, inlined, leaf, prefetch

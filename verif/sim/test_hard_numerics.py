@@ -1,15 +1,13 @@
 """Inputs that break other programs stay within the accuracy bound on every core."""
 
 import math
-from contextlib import closing
 
 import numpy as np
 import pytest
 
 from phylocore import api
-from phylocore.host.engine import ANY_BASE
-from phylocore.sim.reference import ReferenceEngine
 from verif import cases, exact
+from verif.host.near_one import COLUMNS, check_columns_near_one
 
 GTR = "GTR{1.3,4.1,0.7,0.9,5.6}+F{0.31,0.22,0.19,0.28}"
 ON_EACH_CORE = pytest.mark.parametrize("core", ["stream", "paper-v6", "paper-v2p"])
@@ -50,25 +48,9 @@ def test_an_even_caterpillar_whose_roundings_all_lean_one_way(core, length):
 
 @pytest.mark.parametrize("core", ["stream", "paper-v6"])
 @pytest.mark.parametrize("model", ["JC", GTR])
-@pytest.mark.parametrize("column", ["gaps", "one base", "constant"])
+@pytest.mark.parametrize("column", COLUMNS)
 def test_columns_whose_likelihood_is_near_one(core, model, column):
-    """Here the bound has only its second term, and equal branches repeat the same rounding."""
-    states = np.full((40, 1), 1 if column == "constant" else ANY_BASE, np.uint8)
-    states[0] = ANY_BASE if column == "gaps" else 1
-    alignment, backend = api.Alignment(cases.taxon_names(40), states), api.Backend("model", core)
-    fixed = api.parse_model(model).fixed(alignment)
-    with closing(backend.open()) as engine:
-        for shape in "caterpillar", "balanced":
-            for length in np.geomspace(1e-8, 100, 100):
-                job = (
-                    alignment,
-                    with_lengths(cases.random_tree(np.random.default_rng(1), 40, shape), length),
-                    fixed,
-                )
-                found, truth = (
-                    cases.evaluate_tree(e, *job).log_likelihood for e in (engine, ReferenceEngine())
-                )
-                assert abs(found - truth) <= 2e-6 * abs(truth) + 1e-7 * 40, (shape, length)
+    check_columns_near_one(api.Backend("model", core).open(), model, column)
 
 
 @pytest.mark.parametrize("rates", ["+G4{0.02}", "+I{0.99}+G8{0.02}", "+G8{200}"])

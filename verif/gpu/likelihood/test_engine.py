@@ -13,6 +13,7 @@ from phylocore.host.formats import read_alignment, read_tree
 from phylocore.host.substitution import Model, parse_model
 from phylocore.sim.reference import ReferenceEngine
 from verif import cases, exact
+from verif.host.near_one import COLUMNS, check_columns_near_one
 from verif.host.steps import check_random_steps
 
 pytestmark = pytest.mark.gpu
@@ -123,3 +124,9 @@ def test_a_job_larger_than_the_card_is_refused():
     job = Job(np.ones((2, 1_000_000), np.uint8), np.ones(1_000_000, np.int64), 1_000_000, categories=4)
     with pytest.raises(InputError, match="GiB on the GPU"):
         CudaEngine().load(job)
+
+
+@pytest.mark.parametrize("model", ["JC", "GTR{1.3,4.1,0.7,0.9,5.6}+F{0.31,0.22,0.19,0.28}"])
+@pytest.mark.parametrize("column", COLUMNS)
+def test_columns_whose_likelihood_is_near_one(model, column):
+    check_columns_near_one(CudaEngine(), model, column)
