@@ -1,0 +1,148 @@
+"""Area, clock rate and work for each LUT, by configuration."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from matplotlib.figure import Figure
+
+from phylocore.reports import implementation
+from phylocore.reports.families import FAMILIES
+from phylocore.reports.page.case import Case
+from phylocore.reports.page.content import NOTE, Block, Column, Plot, Row, Section, Table
+from phylocore.reports.page.cores import CORE, RATE
+from phylocore.reports.page.drawing import CORE_COLOURS, core_bars, panels, short
+from phylocore.reports.workloads import CONFIGURATIONS, Configuration
+
+TITLE = "Area, clock rate and work for each LUT"
+PAPER_FAMILY = "xc6v"
+BASELINE = "paper-v6"
+WHOLE = "whole core"
+
+_LUTS = Column("luts", "LUTs", "synthesised")
+_RESOURCES = [
+    _LUTS,
+    Column("flip_flops", "Flip-flops", "synthesised"),
+    Column("dsps", "DSPs", "synthesised"),
+    Column("brams", "18k RAMs", "synthesised"),
+]
+
+
+def section(case: Case, rerun: bool) -> Section:
+    if not (rerun or implementation.RECORD.exists()):
+        return Section("area", TITLE, ["No synthesis is recorded. Give --rerun-synthesis to run it."])
+    record, is_current = (implementation.measure_all(), True) if rerun else implementation.recorded()
+    return describe(case, record["runs"], _provenance(rerun, is_current))
+
+
+def describe(case: Case, runs: Sequence[Row], provenance: str) -> Section:
+    """`runs` are results of `implementation.implement`."""
+    rows = [
+        run | {"configuration": str(Configuration(run["core"], run["lanes"])), "unit": run["unit"] or WHOLE}
+        for run in runs
+    ]
+    tools = max((run["source"] for run in runs), key=len)
+    blocks: list[Block] = [f"{provenance} They are for the default card. Tools: {tools}."]
+    if whole := [row for row in rows if row["unit"] == WHOLE]:
+        blocks += _area(whole) + _work(case, whole)
+    if routed := [row for row in rows if row["fmax_mhz"]]:
+        blocks += _clock(routed)
+    return Section("area", TITLE, blocks)
+
+
+def _provenance(rerun: bool, is_current: bool) -> str:
+    if rerun:
+        return "These runs were made for this report."
+    if is_current:
+        return "These runs were recorded earlier, from the same Verilog."
+    return "These runs were recorded earlier and are stale: the RTL has changed since."
+
+
+def _area(rows: Sequence[Row]) -> list[Block]:
+    columns = [
+        CORE,
+        Column("part", "Part"),
+        *_RESOURCES,
+        Column("share_of_part", "Share of the scarcest", "synthesised", ".1%"),
+        Column("lanes_that_fit", "Lanes that fit", "projected"),
+    ]
+    return [Table("area", "Whole cores", columns, rows, keys=2)]
+
+
+def _work(case: Case, whole: Sequence[Row]) -> list[Block]:
+    luts = {row["configuration"]: row["luts"] for row in whole if row["family"] == PAPER_FAMILY}
+    on_default_card, workload = replace(case, card_file=None), case.workload.with_categories(1)
+    rows = {
+        name: on_default_card.row(configuration, workload) | {"luts": luts[name]}
+        for configuration in CONFIGURATIONS
+        if (name := str(configuration)) in luts
+    }
+    simulated = [row for row in rows.values() if RATE.key in row]
+    for row in simulated:
+        row["work"] = 1e5 * row[RATE.key] / row["luts"]
+    if baseline := rows.get(BASELINE, {}).get("work"):
+        for row in simulated:
+            row["ratio"] = row["work"] / baseline
+    columns = [
+        CORE,
+        _LUTS,
+        RATE,
+        Column("work", "For 100,000 LUTs", "synthesised", ".2f"),
+        Column("ratio", f"Times {BASELINE}", "synthesised", ".2f"),
+        NOTE,
+    ]
+    figure = _draw_work(case, list(rows.values()))
+    return [
+        "Work for each LUT divides the simulated site updates a cycle, with every node stored and one rate "
+        "category, by the synthesised LUTs. It leaves out the clock rate, DSPs and block RAM.",
+        Plot(
+            "work_per_lut",
+            "Area and work for each LUT.",
+            figure,
+            ["synthesised", "simulated"],
+            ["work_per_lut"],
+        ),
+        Table(
+            "work_per_lut",
+            f"Work for each LUT on a {FAMILIES[PAPER_FAMILY].part}",
+            columns,
+            list(rows.values()),
+        ),
+    ]
+
+
+def _clock(rows: Sequence[Row]) -> list[Block]:
+    columns = [CORE, Column("unit", "Unit"), Column("fmax_mhz", "MHz", "synthesised", ".1f"), *_RESOURCES]
+    return [
+        "Clock rates are from placing and routing out of context, with no pins, link or memory chips. The "
+        "ECP5 is the one part that the open tools route here, and its rates say little about the paper's "
+        "Virtex-6.",
+        Plot("clock", "Clock rates after routing.", _draw_clock(rows), ["synthesised"], ["clock"]),
+        Table("clock", f"Routed on an {rows[0]['part']}", columns, rows, keys=2),
+    ]
+
+
+def _draw_work(case: Case, rows: Sequence[Row]) -> Figure:
+    title = f"On a {FAMILIES[PAPER_FAMILY].part} (synthesised), storing {short(case.name)} (simulated)"
+    figure, (area, work) = panels(title, 2, 3.6, sharey=True)
+    core_bars(area, rows, "luts", ",")
+    core_bars(work, rows, "work", ".2f")
+    area.set_xlabel("LUTs")
+    area.xaxis.set_major_formatter("{x:,.0f}")
+    area.locator_params(axis="x", nbins=5)
+    work.set_xlabel("site updates a cycle for 100,000 LUTs")
+    return figure
+
+
+def _draw_clock(rows: Sequence[Row]) -> Figure:
+    title = f"Clock rate on an {rows[0]['part']}, routed out of context (synthesised)"
+    figure, (axes,) = panels(title, height=1.3 + 0.3 * len(rows))
+    bars = axes.barh(
+        [f"{row['core']}: {row['unit']}" for row in rows],
+        [row["fmax_mhz"] for row in rows],
+        color=[CORE_COLOURS[row["configuration"]] for row in rows],
+    )
+    axes.bar_label(bars, fmt="%.0f", padding=3)
+    axes.set_xlabel("MHz")
+    axes.margins(x=0.06, y=0.02)
+    axes.invert_yaxis()
+    return figure

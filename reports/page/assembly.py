@@ -1,0 +1,92 @@
+"""Running each section, and writing the report's folder."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from phylocore.errors import InputError
+from phylocore.folders import fill_folder
+from phylocore.progress import console, progress_bars
+from phylocore.reports import log_study, node_timing
+from phylocore.reports.page import (
+    area,
+    changes,
+    cores,
+    latency,
+    log_effect,
+    logarithm,
+    node_times,
+    recorded,
+    throughput,
+    timeline,
+)
+from phylocore.reports.page.case import Case
+from phylocore.reports.page.content import Report, Section
+from phylocore.reports.page.data import as_csv, as_json, read_report
+from phylocore.reports.page.pages import as_svg, render
+
+
+def write_report(
+    folder: Path,
+    case: Case,
+    compare: Path | None = None,
+    rerun_studies: bool = False,
+    rerun_synthesis: bool = False,
+) -> tuple[Report, list[str]]:
+    """Returns the report and its files' names. Nothing is written until every section has been run."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is not a folder")
+    if rerun_studies:  # missing data is better found now than minutes from now
+        log_study.find_files()
+        node_timing.find_files()
+    earlier = compare and (compare.name, *read_report(compare))
+    sections: dict[str, Callable[[], Section]] = {
+        "Cores": partial(cores.section, case),
+        "Latency": partial(latency.section, rerun_studies),
+        "Timeline": partial(timeline.section, case),
+        "Throughput": partial(throughput.section, case),
+        "Area": partial(area.section, case, rerun_synthesis),
+        "Logarithm": logarithm.section,
+        "Inference": partial(log_effect.section, rerun_studies),
+        "Node times": partial(node_times.section, case, rerun_studies),
+    }
+    sections |= {title: partial(recorded.section, study) for study, (title, _) in recorded.STUDIES.items()}
+    made = []
+    for number, (title, make) in enumerate(sections.items(), start=1):
+        console.print(f"[{number}/{len(sections)}] {title}")
+        made.append(make())
+    report = Report(f"phylocore on {case.name}", _introduction(case), case.settings, made)
+    if earlier:
+        report = replace(report, sections=[changes.section(report, *earlier), *made])
+    texts = report_files(report)
+    fill_folder(folder, texts)
+    return report, sorted(texts)
+
+
+def report_files(report: Report) -> dict[str, str]:
+    with progress_bars() as bars:
+        drawings = {
+            plot.name: as_svg(plot.figure) for plot in bars.track(report.plots, description="Drawing")
+        }
+    return {
+        "report.html": render("report.html.j2", report, drawings),
+        "report.md": render("report.md.j2", report, drawings),
+        "report.json": as_json(report),
+        **{f"figures/{name}.svg": drawing for name, drawing in drawings.items()},
+        **{f"data/{table.name}.csv": as_csv(table) for table in report.tables},
+    }
+
+
+def _introduction(case: Case) -> str:
+    settings, card = case.settings, case.settings["card"]
+    return (
+        f"The alignment has {settings['taxa']:,} taxa and {settings['sites']:,} sites in "
+        f"{settings['patterns']:,} patterns. The tree is {settings['tree']} and the model is "
+        f"{settings['model']}. The {'' if case.card_file else 'default, assumed '}card has six banks of "
+        f"{card['bank_depth']:,} words with a read latency of {card['read_latency']}, a link of "
+        f"{card['link_bytes_per_cycle']:g} bytes a cycle with a latency of {card['link_latency']}, and tiles "
+        f"of {card['tile']} patterns. The paper is Zierke and Bakos, FPGA acceleration of the phylogenetic "
+        "likelihood function for Bayesian MCMC inference methods (2010). Each figure is marked with where it "
+        "comes from:"
+    )

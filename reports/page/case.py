@@ -1,0 +1,59 @@
+"""The alignment, tree, model and card that a report is about."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from phylocore.errors import InputError
+from phylocore.host.card.settings import read_card
+from phylocore.host.formats import read_alignment, read_tree
+from phylocore.host.substitution import parse_model
+from phylocore.reports.page.content import Row
+from phylocore.reports.page.escaping import printable
+from phylocore.reports.workloads import STORED, Configuration, Workload, figures_or_note, simulate
+
+EXAMPLE = Path(__file__).with_name("primates.fasta"), Path(__file__).with_name("primates.nwk")
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    workload: Workload
+    card_file: Path | None
+    settings: Row
+
+    def row(self, configuration: Configuration, workload: Workload, mode: str = STORED) -> Row:
+        """One simulated evaluation on this case's card."""
+        return {
+            "configuration": str(configuration),
+            "mode": mode,
+            "taxa": workload.tree.taxa,
+            "patterns": workload.patterns,
+            "categories": workload.model.categories,
+            **figures_or_note(simulate, workload, configuration.backend(self.card_file), mode),
+        }
+
+
+def read_case(
+    alignment_file: Path | None = None,
+    tree_file: Path | None = None,
+    model: str = "JC",
+    card_file: Path | None = None,
+) -> Case:
+    """With no files, the primates example."""
+    if alignment_file is None and tree_file is None:
+        alignment_file, tree_file = EXAMPLE
+    if alignment_file is None or tree_file is None:
+        raise InputError("give both an alignment and a tree, or neither for the bundled example")
+    card, spec = read_card(card_file), parse_model(model)
+    alignment = read_alignment(alignment_file)
+    workload = Workload.of(alignment, read_tree(tree_file, alignment.names), spec.fixed(alignment))
+    settings = {
+        "alignment": printable(alignment_file.name),
+        "tree": printable(tree_file.name),
+        "model": str(workload.model),
+        "taxa": alignment.taxa,
+        "sites": alignment.sites,
+        "patterns": workload.patterns,
+        "card": vars(card),
+    }
+    return Case(printable(alignment_file.name), workload, card_file, settings)

@@ -1,0 +1,83 @@
+"""What changed since an earlier report."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from phylocore.reports.page.content import Block, Column, Report, Row, Section, Table
+
+_COLUMNS = [
+    Column("table", "Table"),
+    Column("row", "Row"),
+    Column("quantity", "Quantity"),
+    Column("source", "Source"),
+    Column("before", "Before", style=",.9g"),
+    Column("now", "Now", style=",.9g"),
+    Column("change", "Change", style="+.2%"),
+]
+MOST_UNFOLDED = 30
+
+
+def section(report: Report, earlier_name: str, settings: Row, tables: dict[str, list[Row]]) -> Section:
+    """Rows are matched by their keys. The tables that only back a curve are left out."""
+    blocks: list[Block] = [
+        f"The setting {name} was {settings.get(name)}, and is now {value}."
+        for name, value in report.settings.items()
+        if settings.get(name) != value
+    ]
+    compared = [table for table in report.tables if table.display != "file"]
+    rows = [change for table in compared for change in _changes(table, tables.get(table.name, []))]
+    if gone := sorted(
+        tables.keys() - {table.name for table in report.tables} - {"changes", "timing_changes"}
+    ):
+        blocks.append(f"These tables are gone: {', '.join(gone)}.")
+    timings = [row for row in rows if row["is_timing"]]
+    others = [row for row in rows if not row["is_timing"]]
+    blocks.append(
+        f"{len(others):,} figures differ from those in {earlier_name}. So do {len(timings):,} that rest on "
+        "CPU times, which move from run to run."
+    )
+    blocks.append(
+        Table(
+            "changes",
+            "Changed figures",
+            _COLUMNS,
+            others,
+            3,
+            "open" if len(others) <= MOST_UNFOLDED else "folded",
+        )
+    )
+    blocks.append(Table("timing_changes", "Changed CPU times", _COLUMNS, timings, 3, "folded"))
+    return Section("changes", "What changed", blocks)
+
+
+def _changes(table: Table, earlier: Sequence[Row]) -> Iterator[Row]:
+    keys, figures = table.columns[: table.keys], table.columns[table.keys :]
+    before, now = (
+        {", ".join(str(row.get(key.key)) for key in keys): row for row in rows}
+        for rows in (earlier, table.rows)
+    )
+    for name in now | before:
+        place = {"table": table.name, "row": name, "is_timing": False}
+        if name not in before or name not in now:
+            yield place | {"quantity": "the row is new" if name in now else "the row is gone"}
+            continue
+        for column in figures:
+            old, new = before[name].get(column.key), now[name].get(column.key)
+            if old != new:
+                source = column.source or now[name].get("source")
+                is_timing = "source" in now[name] and (source == "measured" or column.key == "speedup")
+                yield place | {
+                    "quantity": column.label,
+                    "source": source,
+                    "before": old,
+                    "now": new,
+                    "change": _relative(old, new),
+                    "is_timing": is_timing,
+                }
+
+
+def _relative(old: object, new: object) -> float | None:
+    if not (isinstance(old, int | float) and isinstance(new, int | float) and old):
+        return None
+    change = (new - old) / abs(old)
+    return change if math.isfinite(change) else None

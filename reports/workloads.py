@@ -1,0 +1,147 @@
+"""One evaluation to simulate, variations of it, and what a core makes of it."""
+
+import math
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from phylocore.backends import Backend
+from phylocore.errors import InputError
+from phylocore.host.alignment import Alignment
+from phylocore.host.engine import Engine, Evaluation, Job, Matrices, Mixture, Operations, Usage
+from phylocore.host.substitution import Model
+from phylocore.host.tree import Tree
+from phylocore.rtl.cores import CORES, LANE_COUNTS
+
+SINGLE, STORED, PATH = MODES = "single evaluation", "stored", "changed path"
+"""A whole tree with nothing kept, a whole tree with every node kept, and the nodes above one tip."""
+
+SWEEP_SHAPE = 0.5
+
+
+class Configuration(NamedTuple):
+    core: str
+    lanes: int = 1
+
+    def __str__(self) -> str:
+        if self.core != "stream":
+            return self.core
+        return f"stream, {self.lanes} lane" + "s" * (self.lanes > 1)
+
+    def backend(self, card_file: Path | None, name: str = "model") -> Backend:
+        return Backend(name, self.core, self.lanes, card_file=card_file)
+
+
+PAPER_CORES = [Configuration(name) for name in CORES if name != "stream"]
+STREAM_CORES = [Configuration("stream", lanes) for lanes in LANE_COUNTS]
+CONFIGURATIONS = [*PAPER_CORES, *STREAM_CORES]
+
+
+@dataclass(frozen=True)
+class Workload:
+    tips: NDArray[np.uint8]
+    weights: NDArray[np.int64]
+    tree: Tree
+    model: Model
+
+    @classmethod
+    def of(cls, alignment: Alignment, tree: Tree, model: Model) -> "Workload":
+        patterns = alignment.compress()
+        return cls(patterns.tips, patterns.weights, tree, model)
+
+    @property
+    def patterns(self) -> int:
+        return len(self.weights)
+
+    def job(self, store: bool = True) -> Job:
+        return Job(self.tips, self.weights, self.tree.taxa - 2, self.model.categories, store)
+
+    def call(self, operations: Operations | None = None) -> tuple[Operations, Matrices, Mixture]:
+        """The arguments of `Engine.evaluate`, by default for the whole tree."""
+        operations = self.tree.operations() if operations is None else operations
+        return operations, self.model.matrices(self.tree.lengths[operations[:, 1:]]), self.model.mixture
+
+    def longest_path(self) -> tuple[str, Operations]:
+        """The tip that is farthest from the root in nodes, and the operations above it."""
+        tree = self.tree
+        parents, depths = np.zeros((2, 2 * tree.taxa - 1), int)
+        for row in reversed(range(tree.taxa - 1)):
+            parents[tree.children[row]] = tree.taxa + row
+            depths[tree.children[row]] = depths[tree.taxa + row] + 1
+        node = tip = int(depths[: tree.taxa].argmax())
+        rows = [(node := parents[node]) - tree.taxa for _ in range(depths[tip])]
+        return tree.names[tip], tree.operations()[rows]
+
+    def with_patterns(self, count: int) -> "Workload":
+        """The first patterns, or all of them over and over."""
+        picks = np.arange(count) % self.patterns
+        return replace(self, tips=self.tips.take(picks, axis=1), weights=self.weights[picks])
+
+    def with_taxa(self, count: int) -> "Workload":
+        """The first taxa, or all of them over and over, on a seeded random tree."""
+        tree = random_tree(count, np.random.default_rng(count))
+        return replace(self, tips=self.tips[np.arange(count) % self.tree.taxa], tree=tree)
+
+    def with_categories(self, count: int) -> "Workload":
+        """With no invariant sites, which cost a step of their own."""
+        shape = self.model.shape or SWEEP_SHAPE if count > 1 else None
+        return replace(self, model=replace(self.model, invariant=0.0, categories=count, shape=shape))
+
+
+def random_tree(taxa: int, rng: np.random.Generator) -> Tree:
+    free, children = list(range(taxa)), []
+    for node in range(taxa, 2 * taxa - 1):
+        children.append([free.pop(rng.integers(len(free))) for _ in range(2)])
+        free.append(node)
+    return Tree(tuple(map(str, range(taxa))), np.array(children), rng.exponential(0.1, 2 * taxa - 1))
+
+
+def run(
+    engine: Engine, workload: Workload, store: bool = True, again: Operations | None = None
+) -> tuple[Evaluation, Usage]:
+    """Evaluate the whole tree. If some operations are then run `again`, only those are counted."""
+    engine.load(workload.job(store))
+    evaluation, whole = engine.evaluate(*workload.call()), engine.usage()
+    if again is None:
+        return evaluation, whole
+    evaluation, both = engine.evaluate(*workload.call(again)), engine.usage()
+    cycles = {phase: both.cycles_by_phase[phase] - count for phase, count in whole.cycles_by_phase.items()}
+    return evaluation, Usage(both.site_updates - whole.site_updates, cycles, whole.upload_cycles)
+
+
+def simulate(workload: Workload, backend: Backend, mode: str = STORED) -> dict[str, Any]:
+    """The figures of one evaluation. Raises InputError if the core or the card cannot take it."""
+    backend.check_model(workload.model.categories, workload.model.invariant > 0)
+    with closing(backend.open()) as engine:
+        path = workload.longest_path()[1] if mode == PATH else None
+        evaluation, usage = run(engine, workload, mode != SINGLE, path)
+        recomputed = engine.recomputations > 0
+    cycles = sum(usage.cycles_by_phase.values())
+    return {
+        "log_likelihood": evaluation.log_likelihood if math.isfinite(evaluation.log_likelihood) else None,
+        "site_updates": usage.site_updates,
+        "cycles": cycles,
+        "updates_per_cycle": usage.site_updates / cycles,
+        "microseconds": microseconds(backend, cycles),
+        "upload_cycles": usage.upload_cycles,
+        **usage.cycles_by_phase,
+        "note": "after an underflow, the log-likelihood is from float64" if recomputed else None,
+    }
+
+
+def microseconds(backend: Backend, cycles: float) -> float:
+    assert backend.clock_mhz
+    return cycles / backend.clock_mhz
+
+
+def figures_or_note(work: Callable[..., dict[str, Any]], *arguments: Any) -> dict[str, Any]:
+    """A job that one core refuses spoils only its own row."""
+    try:
+        return work(*arguments)
+    except InputError as error:
+        return {"note": f"not run: {error}"}
