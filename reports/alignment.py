@@ -10,6 +10,7 @@ from typing import Any
 import typer
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from phylocore.files import replacing
 from phylocore.progress import console
@@ -26,10 +27,7 @@ GASAL2_GCUPS = {
 MAFFT_RECOVERED = {"MAFFT": 0.82, "MAFFT L-INS-i": 0.88}
 
 
-def measure(folder: Path) -> dict[str, Any]:
-    from llvmlite.binding import get_host_cpu_name
-
-    from phylocore.gpu.alignment.threads import available_threads
+def measure(folder: Path, only: list[str] | None = None) -> dict[str, Any]:
     from phylocore.gpu.device import gpu_name
     from phylocore.reports import alignment_studies as studies
 
@@ -40,7 +38,7 @@ def measure(folder: Path) -> dict[str, Any]:
     ]
     parts = {
         "card": gpu_name,
-        "processor": lambda: f"{get_host_cpu_name()}, {available_threads()} threads",
+        "processor": studies.processor,
         "gpu": lambda: {name: studies.gpu_speed(*case) for name, case in studies.GPU_CASES.items()},
         "baseline_gcups": studies.baseline_speed,
         "threads": lambda: {
@@ -48,12 +46,15 @@ def measure(folder: Path) -> dict[str, Any]:
         },
         "pkinase_38": lambda: studies.msa_accuracy(folder, "cuda"),
         "cpu": lambda: [studies.cpu_against_parasail(*batch) for batch in batches],
-        "ranks": lambda: {device: studies.rank_scaling(folder, device) for device in ("cpu", "cuda")},
+        "cpu_ranks": lambda: studies.rank_scaling(folder, "cpu"),
+        "cuda_ranks": lambda: studies.rank_scaling(folder, "cuda"),
     }
+    if unknown := set(only or ()) - set(parts):
+        raise typer.BadParameter(f"the parts are {', '.join(parts)}, not {', '.join(unknown)}")
     data = {}
-    for name, part in parts.items():
+    for name in only or parts:
         console.print(f"Measuring: {name}")
-        data[name] = part()
+        data[name] = parts[name]()
     return data
 
 
@@ -73,7 +74,9 @@ def _figure(title: str, columns: int = 1, height: float = 4) -> tuple[Figure, li
 
 
 def _speed(data: dict[str, Any]) -> Figure:
-    figure, (axes,) = _figure(f"Alignment on one {data['card']}, transfers included (measured)", height=5)
+    figure, (axes,) = _figure(
+        f"Alignment of packed sequences on one {data['card']}, transfers included (measured)", height=5
+    )
     rates = {name: case["gcups"] for name, case in data["gpu"].items()}
     rates |= {f"thread-per-cell baseline, {size}": rate for size, rate in data["baseline_gcups"].items()}
     bars = axes.barh(list(rates), list(rates.values()), label="phylocore")
@@ -92,6 +95,9 @@ def _line(axes: Axes, points: list[dict], x: str, y: str, style: str, label: str
     axes.loglog([point[x] for point in points], [1e3 * point[y] for point in points], style, label=label)
     axes.set_xscale("log", base=2)
     axes.xaxis.set_major_formatter("{x:,.0f}")
+    axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    axes.yaxis.set_major_formatter("{x:g}")
+    axes.minorticks_off()
     axes.set(xlabel=x, ylabel="milliseconds")
 
 
@@ -114,22 +120,25 @@ def _thread_scaling(data: dict[str, Any]) -> Figure:
 
 
 def _rank_scaling(data: dict[str, Any]) -> Figure:
-    figure, panels = _figure(f"Over MPI ranks on one machine: {data['processor']} (measured)", 3, 4.5)
+    figure, panels = _figure("Over MPI ranks on one machine", 3, 4.5)
     titles = {
         "strong": "Strong: human and mouse pairs",
         "weak": "Weak: pairs in proportion to ranks",
-        "msa": "Strong: centre star, 55 BRCA1 genes",
+        "msa": "Strong: MSA of 55 BRCA1 genes",
     }
-    labels = {"cpu": "one CPU thread each", "cuda": "sharing one GPU"}
+    labels = {"cpu_ranks": "one CPU thread each", "cuda_ranks": "sharing one GPU"}
+    runs = {label: data[part] for part, label in labels.items() if part in data}
     for axes, (study, title) in zip(panels, titles.items(), strict=True):
-        for device, run in data["ranks"].items():
+        for label, run in runs.items():
             pairs, most = run["pairs_per_rank"], run["points"][-1]["ranks"]
             size = {"strong": f", {pairs * most:,} pairs", "weak": f", {pairs:,} pairs a rank", "msa": ""}[
                 study
             ]
-            _line(axes, run["points"], "ranks", study, "o-", labels[device] + size)
+            _line(
+                axes, run["points"], "ranks", study, "o-", f"{label}{size}\n{run['machine']}\n{run['kind']}"
+            )
         axes.set_title(title, fontsize="medium")
-        axes.legend(fontsize="small", loc="upper center", bbox_to_anchor=(0.5, -0.15))
+        axes.legend(fontsize="x-small", loc="upper center", bbox_to_anchor=(0.5, -0.15))
     return figure
 
 
@@ -145,11 +154,17 @@ def _accuracy(data: dict[str, Any]) -> Figure:
     return figure
 
 
-def main(folder: Path, out: Path = MEASURED) -> None:
-    """Measure with the reference sequences in FOLDER. Needs a GPU, mpirun and parasail."""
-    data = json.loads(json.dumps(measure(folder)), parse_float=lambda text: float(f"{float(text):.4g}"))
+def save(parts: dict[str, Any], out: Path) -> None:
+    """To four figures, beside the parts that the file already holds."""
+    data = json.loads(out.read_text()) if out.exists() else {}
+    data |= json.loads(json.dumps(parts), parse_float=lambda text: float(f"{float(text):.4g}"))
     with replacing(out) as scratch:
         scratch.write_text(json.dumps(data, indent=1) + "\n")
+
+
+def main(folder: Path, out: Path = MEASURED, only: list[str] | None = None) -> None:
+    """Measure all parts, or some, on the sequences in FOLDER. Needs a GPU, mpirun and parasail."""
+    save(measure(folder, only), out)
 
 
 if __name__ == "__main__":

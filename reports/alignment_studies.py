@@ -1,6 +1,7 @@
 """The measurements behind the alignment report. Times are wall-clock, from host memory to host memory."""
 
 import json
+import os
 import subprocess
 import sys
 import time
@@ -14,6 +15,7 @@ from typing import Any
 
 import numpy as np
 from Bio import AlignIO
+from llvmlite.binding import get_host_cpu_name
 
 from phylocore.errors import PhylocoreError
 from phylocore.gpu.alignment import Aligner, Scoring, Sequences, centre_star
@@ -42,6 +44,10 @@ WARM_UPS, REPEATS = 1, 5
 CHECKED_PAIRS = 100
 
 random = np.random.default_rng()
+
+
+def processor() -> str:
+    return f"{get_host_cpu_name()}, {os.cpu_count()} cores"
 
 
 def seconds_of(work: Callable[[], Any]) -> tuple[float, Any]:
@@ -173,7 +179,7 @@ def thread_scaling(a: str, b: str) -> dict[str, Any]:
 
 
 def rank_scaling(folder: Path, device: str) -> dict[str, Any]:
-    ranks = max(2, min(available_threads(), 16 if device == "cpu" else 4))
+    ranks = max(4, min(available_threads(), 16)) if device == "cpu" else 4
     job = [sys.executable, "-m", "phylocore.reports.alignment_ranks", str(folder), device]
     with TemporaryDirectory() as scratch:
         out = Path(scratch, "times.json")

@@ -1,7 +1,19 @@
+import io
+import json
 
 import pytest
 
+from phylocore.reports.alignment import MEASURED, figures
 from phylocore.reports.alignment_studies import msa_accuracy, residue_pairs
+
+
+def test_the_committed_measurements_are_drawn_with_the_card_s_name():
+    measured = json.loads(MEASURED.read_text())
+    drawn = figures(measured)
+    for figure in drawn.values():
+        figure.savefig(io.BytesIO(), format="svg")
+        assert all(axes.has_data() for axes in figure.axes)
+    assert measured["card"] in drawn["alignment-speed"].get_suptitle()
 
 
 def test_residue_pairs():
