@@ -137,6 +137,8 @@ def _rank_scaling(data: dict[str, Any]) -> Figure:
             _line(
                 axes, run["points"], "ranks", study, "o-", f"{label}{size}\n{run['machine']}\n{run['kind']}"
             )
+        low, high = axes.get_ylim()
+        axes.set_ylim(low / 2, high * 2)  # or noise on a flat line would look like a trend
         axes.set_title(title, fontsize="medium")
         axes.legend(fontsize="x-small", loc="upper center", bbox_to_anchor=(0.5, -0.15))
     return figure
