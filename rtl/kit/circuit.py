@@ -229,8 +229,13 @@ class Circuit:
         return self.inputs[name] if name in self.inputs else self._port(self.inputs, name, default)
 
     def _port(self, group: dict[str, Signal], name: str, default: Signal) -> Signal:
+        if name in self.signals and name not in self.inputs | self.outputs:  # an inner signal gives way
+            inner = self.signals.pop(name)
+            del self._names[id(inner)]
+            self.named(name, inner)
+            self._taken.remove(name)
         if name in self._taken:
-            raise ValueError(f"the port {name} is declared after a signal of that name")
+            raise ValueError(f"the name of the port {name} is taken")
         group[name] = self.named(name, self._connected.get(name, default))
         return group[name]
 
