@@ -12,7 +12,8 @@ console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_
 def progress_bars() -> Progress:
     """Bars that show on a terminal and vanish when done."""
     columns = (*Progress.get_default_columns(), TimeElapsedColumn())
-    return Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
+    hidden = not console.is_terminal
+    return Progress(*columns, console=console, transient=True, disable=hidden, redirect_stdout=False)
 
 
 class Ticker:

@@ -32,6 +32,9 @@ def main() -> None:
     except PhylocoreError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(error.exit_status)
+    except MemoryError as error:
+        print(f"Error: this job needs more memory than is free. {error}".rstrip(), file=sys.stderr)
+        sys.exit(InputError.exit_status)
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
         print(f"Error: {where}{error.strerror or error}", file=sys.stderr)
