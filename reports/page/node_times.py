@@ -46,7 +46,8 @@ def section(case: Case, rerun: bool) -> Section:
         "adds what that leaves out: commands, matrices, weights, writing back and the accumulator's "
         "reduction. There, and on the CPU, a root is a call that computes only the root, and a non-root node "
         "is an equal share of the rest of a whole stored tree. The CPU uses one thread and one rate "
-        "category, and its root includes the cost of calling it from Python.",
+        "category, and its root includes the cost of calling it from Python. CPU times move with the "
+        "machine's other load.",
         Table(
             "node_times",
             f"{case.name}, on this CPU ({get_host_cpu_name()}), with r = {nominal_share:.3g} as in a whole "

@@ -5,8 +5,11 @@ from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
 
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+
 from phylocore.reports import alignment, gpu_likelihood, inference, reconstruction
-from phylocore.reports.page.content import Block, Column, Command, Plot, Row, Section, Table
+from phylocore.reports.page.content import SOURCES, Block, Column, Command, Plot, Row, Section, Source, Table
 
 STUDIES = {
     inference: ("The sampler beside MrBayes", "FOLDER"),
@@ -29,10 +32,16 @@ def section(study: ModuleType) -> Section:
     ]
     for key, figure in study.figures(data).items():
         caption = figure.get_suptitle() or figure.axes[0].get_title()
-        blocks.append(Plot(key.replace("-", "_"), f"{caption}.", figure, ["measured"], [name]))
+        blocks.append(Plot(key.replace("-", "_"), f"{caption}.", figure, _sources(figure), [name]))
     columns = [Column("quantity", "Quantity"), Column("value", "Value", "measured")]
     blocks.append(Table(name, "Everything recorded", columns, list(_flattened(data, ())), display="file"))
     return Section(name, title, blocks)
+
+
+def _sources(figure: Figure) -> list[Source]:
+    """A study's figure says in its own labels where a series is anything but measured."""
+    labels = " ".join(text.get_text() for text in figure.findobj(Text))
+    return ["measured", *(source for source in SOURCES if source != "measured" and source in labels)]
 
 
 def _flattened(data: Any, path: tuple[str, ...]) -> Iterator[Row]:
