@@ -71,9 +71,9 @@ def _paper_spans(transactions: list[dict[str, int]]) -> Iterator[Span]:
 
 
 class _TracedStream(StreamModel):
-    def _run(self, program: Program, by_pattern: bool) -> Answer:
+    def run_program(self, program: Program, by_pattern: bool) -> Answer:
         self.program = program
-        return super()._run(program, by_pattern)
+        return super().run_program(program, by_pattern)
 
 
 def _stream_spans(model: _TracedStream) -> Iterator[Span]:

@@ -129,13 +129,13 @@ class _RehearsedStream(StreamDriver):
         self._model.load(job)
         super().load(job)
 
-    def _run(self, program: Program, by_pattern: bool) -> Answer:
+    def run_program(self, program: Program, by_pattern: bool) -> Answer:
         before = self._model.usage().cycles_by_phase
-        answer = self._model._run(program, by_pattern)
+        answer = self._model.run_program(program, by_pattern)
         after = self._model.usage().cycles_by_phase
         flags = registers.FLAG_FIELDS.pack(impossible=answer.impossible, underflow=answer.inexact)
         self._card.prompt({COUNTERS[phase]: after[phase] - before[phase] for phase in ENGINE_PHASES})
         self._card.prompt({registers.RESULT: answer.total, registers.FLAGS: flags})
         if answer.sites is not None:
             self._card.sites = answer.sites
-        return super()._run(program, by_pattern)
+        return super().run_program(program, by_pattern)

@@ -59,7 +59,7 @@ class StreamHost(ABC):
             job.store,
             by_pattern,
         )
-        total, impossible, inexact, sites = self._run(program, by_pattern)
+        total, impossible, inexact, sites = self.run_program(program, by_pattern)
         self._operations += len(operations)
         return Evaluation(
             -math.inf if impossible else (total - self._total_of_one) * _LN_PER_UNIT,
@@ -78,7 +78,7 @@ class StreamHost(ABC):
         """Take in the job's alignment, zero the cycles, and return those that the upload took."""
 
     @abstractmethod
-    def _run(self, program: Program, by_pattern: bool) -> Answer: ...
+    def run_program(self, program: Program, by_pattern: bool) -> Answer: ...
 
     @abstractmethod
     def _cycles_by_phase(self) -> dict[str, int]: ...
@@ -99,7 +99,7 @@ class StreamDriver(StreamHost):
         self._shell.take_flags()
         return sum(self._shell.cycles().values())
 
-    def _run(self, program: Program, by_pattern: bool) -> Answer:
+    def run_program(self, program: Program, by_pattern: bool) -> Answer:
         shell, tiling = self._shell, self.tiling
         shell.start_counting()
         shell.upload(program.view(np.uint64), tiling.program_at)

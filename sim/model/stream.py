@@ -44,7 +44,7 @@ class StreamModel(StreamHost):
         opening = DMA_WRITES * registers.ACCESS_CYCLES + self._card.link_latency
         return opening + self._card.link_cycles(tiling.sites_at * BANK_COUNT)
 
-    def _run(self, program: Program, by_pattern: bool) -> Answer:
+    def run_program(self, program: Program, by_pattern: bool) -> Answer:
         whole, fraction, impossible, inexact = run_program(
             program, self._places, self._tips, self._weights, self._memory, self._log_table, self._sites
         )

@@ -99,9 +99,10 @@ class Backend:
             from phylocore.sim.model import model_engine
 
             return model_engine(self.core, self.card)
-        return driver_for(self.core, self._device(self.core))
+        return driver_for(self.core, self.device(self.core))
 
-    def _device(self, core: Core) -> Device:
+    def device(self, core: Core) -> Device:
+        """The simulated or real card itself, with no driver."""
         if self.name == "rtl":
             from phylocore.sim.verilated import VerilatedCard
 

@@ -34,7 +34,7 @@ def command(
         )
     chosen = Backend(backend, core, lanes, log, card)
     assert chosen.core
-    with closing(chosen._device(chosen.core)) as device:
+    with closing(chosen.device(chosen.core)) as device:
         findings = conform(chosen.core, device, model_engine(chosen.core, chosen.card))
     last = findings[-1]
     if as_json:
