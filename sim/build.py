@@ -6,7 +6,6 @@ import os
 import shutil
 import tempfile
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
 
 from phylocore import rtl
@@ -17,9 +16,8 @@ from phylocore.rtl.kit.verilog import to_verilog
 from phylocore.sim.tools import VERILATOR
 
 
-@cache
-def _rtl_digest() -> str:
-    return digest(*(path.read_text() for path in sorted(Path(rtl.__file__).parent.rglob("*.py"))))
+# Taken at import, so that an edit during a long run cannot file the old hardware under the new sources.
+_RTL_DIGEST = digest(*(path.read_text() for path in sorted(Path(rtl.__file__).parent.rglob("*.py"))))
 
 
 def verilog_files(module: Module) -> list[Path]:
@@ -29,7 +27,7 @@ def verilog_files(module: Module) -> list[Path]:
         for name, text in to_verilog(module).items():
             (folder / name).write_text(text)
 
-    key = digest(_rtl_digest(), inspect.getsource(module.build), repr(module))
+    key = digest(_RTL_DIGEST, inspect.getsource(module.build), repr(module))
     return sorted(cached_folder(f"verilog/{module.name}-{key}", write).glob("*.v"))
 
 

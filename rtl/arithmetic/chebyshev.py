@@ -1,11 +1,12 @@
 """Chebyshev fits of the logarithm, computed when the hardware is generated."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
 
 import mpmath
+from numpy.polynomial import Polynomial
+from numpy.polynomial.chebyshev import chebval
 
 from phylocore.rtl.cores import SITE_PLACES
 
@@ -33,13 +34,9 @@ PAPER_BOUNDS = tuple(float(f"1e{power}") for power in range(-32, 1, 2))
 @cache
 def significand_coefficients(fit: SignificandFit) -> list[tuple[int, ...]]:
     """Magnitudes [power][segment] for c0 + t (c1 - t (c2 - ...)), with t in [0, 1) across the segment."""
-    segments = 1 << fit.segment_bits
     with mpmath.workprec(WORKING_BITS):
         unit = mpmath.ldexp(1, fit.places) / (mpmath.ln2 if fit.base_two else 1)
-        polynomials = [
-            _fit(lambda t, start=start: mpmath.log1p((start + t) / segments), (0, 1), fit.degree)
-            for start in range(segments)
-        ]
+        polynomials = [_interpolate(segment, fit) for segment in range(1 << fit.segment_bits)]
         return [tuple(int(mpmath.nint(abs(c) * unit)) for c in cs) for cs in zip(*polynomials, strict=True)]
 
 
@@ -52,9 +49,19 @@ def fixed_ln2(places: int) -> int:
 def paper_coefficients() -> list[tuple[float, ...]]:
     """Coefficients [power][segment] of x itself, as the paper expands them."""
     with mpmath.workprec(WORKING_BITS):
-        polynomials = [_fit(mpmath.log, segment, 4) for segment in pairwise(PAPER_BOUNDS)]
+        polynomials = [_cut_series(*map(mpmath.mpf, segment)).coef for segment in pairwise(PAPER_BOUNDS)]
         return [tuple(map(float, cs)) for cs in zip(*polynomials, strict=True)]
 
 
-def _fit(function: Callable[..., object], segment: tuple[float, float], degree: int) -> list[mpmath.mpf]:
-    return mpmath.chebyfit(function, [mpmath.mpf(end) for end in segment], degree + 1, asc=True)
+def _cut_series(low: mpmath.mpf, high: mpmath.mpf) -> Polynomial:
+    """The first five terms of ln's Chebyshev series on a segment, which has a closed form."""
+    a, b = mpmath.sqrt(low), mpmath.sqrt(high)
+    terms = [2 * mpmath.log((a + b) / 2), *(-2 * ((a - b) / (a + b)) ** k / k for k in range(1, 5))]
+    return chebval(Polynomial([-(low + high), 2]) / (high - low), terms)
+
+
+def _interpolate(segment: int, fit: SignificandFit) -> list[mpmath.mpf]:
+    def log(t: mpmath.mpf) -> mpmath.mpf:
+        return mpmath.log1p(mpmath.ldexp(segment + t, -fit.segment_bits))
+
+    return mpmath.chebyfit(log, [0, 1], fit.degree + 1, asc=True)

@@ -1,4 +1,4 @@
-"""Both logarithms. Their coefficients are found afresh, by solving for the polynomial through the nodes."""
+"""Both logarithms. Their coefficients are found afresh, by solving for them at Chebyshev nodes."""
 
 from collections.abc import Callable
 from functools import cache
@@ -12,16 +12,22 @@ from numpy.typing import NDArray
 from phylocore.rtl.arithmetic.chebyshev import SignificandFit
 from phylocore.sim.golden.arithmetic import Floats, quietly
 
-_precisely = mpmath.workdps(250)
+_precisely = mpmath.workdps(60)
 _PAPER_BOUNDS = [float(f"1e-{decades}") for decades in range(32, -1, -2)]
 
 
-def _through_nodes(function: Callable[[Any], Any], low: float, high: float, degree: int) -> list[Any]:
-    """Coefficients, lowest first, of the polynomial that meets `function` at the Chebyshev nodes."""
-    count, middle, radius = degree + 1, (mpmath.mpf(high) + low) / 2, (mpmath.mpf(high) - low) / 2
+def _fit_at_nodes(
+    function: Callable[[Any], Any], low: float, high: float, degree: int, count: int
+) -> list[Any]:
+    """Coefficients, lowest first, of the least-squares polynomial at `count` Chebyshev nodes.
+
+    With the fewest nodes it passes through them, and with many it is the start of the Chebyshev series.
+    """
+    middle, radius = (mpmath.mpf(high) + low) / 2, (mpmath.mpf(high) - low) / 2
     nodes = [middle + radius * mpmath.cospi(mpmath.mpf(2 * k + 1) / (2 * count)) for k in range(count)]
-    powers = mpmath.matrix([[node**power for power in range(count)] for node in nodes])
-    return list(mpmath.lu_solve(powers, [function(node) for node in nodes]))
+    powers = mpmath.matrix([[(node / high) ** power for power in range(degree + 1)] for node in nodes])
+    scaled = mpmath.lu_solve(powers, [function(node) for node in nodes])
+    return [c / mpmath.mpf(high) ** power for power, c in enumerate(scaled)]
 
 
 @cache
@@ -30,7 +36,9 @@ def _fixed_table(fit: SignificandFit) -> NDArray[Any]:
     count, base = 2**fit.segment_bits, 2 if fit.base_two else mpmath.e
 
     def polynomial(segment: int) -> list[Any]:
-        return _through_nodes(lambda t: mpmath.log(1 + (segment + t) / count, base), 0, 1, fit.degree)
+        return _fit_at_nodes(
+            lambda t: mpmath.log(1 + (segment + t) / count, base), 0, 1, fit.degree, fit.degree + 1
+        )
 
     rows = map(polynomial, range(count))
     return np.array([[int(mpmath.nint(abs(c) * 2**fit.places)) for c in row] for row in rows], object)
@@ -39,7 +47,7 @@ def _fixed_table(fit: SignificandFit) -> NDArray[Any]:
 @cache
 @_precisely
 def _paper_table() -> Floats:
-    return np.array([_through_nodes(mpmath.log, *ends, 4) for ends in pairwise(_PAPER_BOUNDS)], float)
+    return np.array([_fit_at_nodes(mpmath.log, *ends, 4, 200) for ends in pairwise(_PAPER_BOUNDS)], float)
 
 
 def fixed_log(fit: SignificandFit, fraction: NDArray[Any], fraction_bits: int) -> NDArray[np.int64]:
