@@ -37,7 +37,7 @@ def round_matrices(matrices: Matrices) -> tuple[NDArray[np.float32], bool]:
     rounded_away = improper = False
     for entry in exact:
         improper |= not 0 <= entry < 1.5
-        rounded_away |= (entry > 0) & (entry < SMALLEST_NORMAL)
+        rounded_away |= bool((entry > 0) & (entry < SMALLEST_NORMAL))
     if improper:
         raise ValueError("a matrix entry is not a probability")
     for row in range(len(exact) // 4):

@@ -12,10 +12,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 
-from phylocore.files import replacing
 from phylocore.progress import console
+from phylocore.reports.records import record, recorded_file
 
-MEASURED = Path(__file__).parent / "measured" / "alignment.json"
+MEASURED = recorded_file("alignment")
 
 # Measured apart from this report: GASAL2 on an NVIDIA H200 from pinned memory, and MAFFT on pkinase_38.
 GASAL2_GCUPS = {
@@ -160,8 +160,7 @@ def save(parts: dict[str, Any], out: Path) -> None:
     """To four figures, beside the parts that the file already holds."""
     data = json.loads(out.read_text()) if out.exists() else {}
     data |= json.loads(json.dumps(parts), parse_float=lambda text: float(f"{float(text):.4g}"))
-    with replacing(out) as scratch:
-        scratch.write_text(json.dumps(data, indent=1) + "\n")
+    record(data, out)
 
 
 def main(folder: Path, out: Path = MEASURED, only: list[str] | None = None) -> None:

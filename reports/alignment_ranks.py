@@ -12,8 +12,9 @@ from statistics import median
 import numpy as np
 
 from phylocore.gpu.alignment import Aligner, Sequences, centre_star
-from phylocore.gpu.alignment.ranks import Ranks, launched_ranks
+from phylocore.gpu.alignment.threads import claim_share
 from phylocore.gpu.device import gpu_name
+from phylocore.host.ranks import Ranks, launched_ranks
 from phylocore.reports.alignment_studies import AFFINE, gene_pairs, processor, sequences_in
 
 PAIRS_PER_RANK = {"cpu": 32, "cuda": 4096}
@@ -53,7 +54,7 @@ def slowest_rank_seconds(job: Callable[[], object], ranks: Ranks, clock: Callabl
 
 def main(folder: Path, device: str, out: Path) -> None:
     with launched_ranks() as world:
-        world.claim(device)
+        claim_share(world, device)
         aligner = Aligner(AFFINE, device, threads=1)
         # With too few cores, the busiest rank's CPU time stands for the time with a core each.
         projected = device == "cpu" and world.size > (os.cpu_count() or 1)

@@ -3,7 +3,6 @@
 Cycles are simulated under Verilator. Speeds are in CPU time, each beside its peer in the same run.
 """
 
-import json
 import os
 from collections.abc import Callable
 from contextlib import closing
@@ -15,13 +14,13 @@ import numpy as np
 import typer
 
 from phylocore.api import Backend, Buffers, Model, Tree, parse_model, read_alignment, read_tree
-from phylocore.files import replacing
 from phylocore.host.alignment import Alignment, Patterns
 from phylocore.host.card import driver_for
 from phylocore.host.card.settings import Card
 from phylocore.host.engine import Engine, Job
 from phylocore.progress import console
 from phylocore.reports.beagle_peer import time_beagle
+from phylocore.reports.records import record
 from phylocore.rtl.cores import BANK_COUNT, CORES, LANE_COUNTS
 from phylocore.sim.myhdl_card import MyHdlCard
 from phylocore.sim.verilated import VerilatedCard
@@ -149,8 +148,7 @@ def main(
             data, read_tree(tree or alignment.with_suffix(".nwk"), data.names)
         ),
     }
-    with replacing(out) as scratch:
-        scratch.write_text(json.dumps(results, indent=2) + "\n")
+    record(results, out)
     print(out.read_text())
 
 

@@ -3,7 +3,6 @@
 Measure on a GPU with: python -m phylocore.reports.gpu_likelihood
 """
 
-import json
 from pathlib import Path
 from statistics import median
 from time import perf_counter
@@ -15,14 +14,14 @@ from matplotlib.figure import Figure
 
 from phylocore.backends import Backend
 from phylocore.errors import PhylocoreError
-from phylocore.files import replacing
 from phylocore.gpu.device import gpu_name
 from phylocore.host.engine import Engine, Job, Operations
 from phylocore.host.substitution import Model
 from phylocore.host.tree import Tree
 from phylocore.progress import progress_bars
+from phylocore.reports.records import record, recorded_file
 
-MEASURED = Path(__file__).parent / "measured" / "gpu_likelihood.json"
+MEASURED = recorded_file("gpu_likelihood")
 
 TAXA = 64
 MODEL = Model((1.3, 4.1, 0.7, 0.9, 5.6, 1.0), (0.31, 0.22, 0.19, 0.28), categories=4, shape=0.55)
@@ -108,9 +107,7 @@ def figures(data: dict[str, Any]) -> dict[str, Figure]:
 
 def main(out: Path = MEASURED) -> None:
     """Measure on this machine's GPU."""
-    measured = measure()
-    with replacing(out) as scratch:
-        scratch.write_text(json.dumps(measured, indent=1) + "\n")
+    record(measure(), out)
 
 
 if __name__ == "__main__":

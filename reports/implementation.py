@@ -2,13 +2,13 @@
 
 import json
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from phylocore.backends import choose_module
 from phylocore.errors import InputError
-from phylocore.files import digest, replacing
+from phylocore.files import digest
 from phylocore.reports.families import FAMILIES
+from phylocore.reports.records import record, recorded_file
 from phylocore.reports.routing import registered, route
 from phylocore.reports.synthesis import area_by_module, lanes_that_fit, synthesised
 from phylocore.rtl.cores import LANE_COUNTS, PAPER_V2P, PAPER_V6, Core, StreamCore
@@ -16,7 +16,7 @@ from phylocore.rtl.stream.lane import lane
 from phylocore.sim.build import verilog_files
 from phylocore.sim.tools import YOSYS
 
-RECORD = Path(__file__).parent / "measured" / "implementation.json"
+MEASURED = recorded_file("implementation")
 
 
 def implement(core: Core, family_name: str, unit: str | None = None, routed: bool = False) -> dict[str, Any]:
@@ -67,8 +67,8 @@ def measure_all() -> dict[str, Any]:
 
 def recorded() -> tuple[dict[str, Any], bool]:
     """The runs that ship with the package, and whether they are of today's Verilog."""
-    record = json.loads(RECORD.read_text())
-    return record, record["rtl"] == _hardware()
+    kept = json.loads(MEASURED.read_text())
+    return kept, kept["rtl"] == _hardware()
 
 
 def _hardware() -> str:
@@ -77,5 +77,4 @@ def _hardware() -> str:
 
 
 if __name__ == "__main__":
-    with replacing(RECORD) as scratch:
-        scratch.write_text(json.dumps(measure_all(), indent=1) + "\n")
+    record(measure_all(), MEASURED)

@@ -4,7 +4,6 @@ Measure with: python -m phylocore.reports.inference FOLDER
 where FOLDER holds primates.fasta, primates.nwk, carnivores.fasta and carnivores.nwk.
 """
 
-import json
 import os
 import re
 import shutil
@@ -22,7 +21,6 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
 from phylocore.errors import MissingToolError, PhylocoreError
-from phylocore.files import replacing
 from phylocore.host.alignment import Alignment
 from phylocore.host.formats import read_alignment, read_tree
 from phylocore.host.mcmc import Settings, tree_files, unrooted
@@ -30,8 +28,9 @@ from phylocore.host.mcmc.estimates import estimate
 from phylocore.host.mcmc.summary import read_columns
 from phylocore.host.tree import Tree
 from phylocore.progress import progress_bars
+from phylocore.reports.records import record, recorded_file
 
-MEASURED = Path(__file__).parent / "measured" / "inference.json"
+MEASURED = recorded_file("inference")
 PROGRAMS = ("phylocore", "MrBayes")
 
 _IUPAC = np.frombuffer(b"-ACMGRSVTWYHKDB?", np.uint8)
@@ -201,9 +200,7 @@ def figures(data: dict[str, Any]) -> dict[str, Figure]:
 
 def main(folder: Path, out: Path = MEASURED) -> None:
     """Measure on this machine, with the alignments and trees in FOLDER."""
-    measured = measure(folder)
-    with replacing(out) as scratch:
-        scratch.write_text(json.dumps(measured, indent=1) + "\n")
+    record(measure(folder), out)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,6 @@
 Measure on a GPU with: python -m phylocore.reports.reconstruction hpylori_G27.fa
 """
 
-import json
 import math
 from collections import Counter
 from collections.abc import Callable
@@ -18,15 +17,15 @@ import typer
 from matplotlib.figure import Figure
 
 from phylocore.errors import InputError, PhylocoreError
-from phylocore.files import replacing
 from phylocore.gpu.device import gpu_name, require_cupy
 from phylocore.gpu.reconstruction import reconstruct, shotgun, suffix_array
 from phylocore.gpu.reconstruction.cuda_index import BLOCK_SIZE, CudaIndex
 from phylocore.gpu.reconstruction.text import as_bytes
 from phylocore.gpu.sequences import read_fasta
 from phylocore.progress import progress_bars
+from phylocore.reports.records import record, recorded_file
 
-MEASURED = Path(__file__).parent / "measured" / "reconstruction.json"
+MEASURED = recorded_file("reconstruction")
 
 PAPER_LENGTHS = [2**power for power in range(10, 21)]
 PAPER_SPEEDUP = 20
@@ -208,9 +207,7 @@ def _draw_block_sizes(figure: Figure, data: dict[str, Any]) -> None:
 
 def main(genome: Path, out: Path = MEASURED) -> None:
     """Measure on this machine's GPU, with the FASTA file of H. pylori G27 as GENOME."""
-    measured = measure(genome)
-    with replacing(out) as scratch:
-        scratch.write_text(json.dumps(measured, indent=1) + "\n")
+    record(measure(genome), out)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,6 @@ from phylocore.rtl.kit.circuit import Module
 from phylocore.rtl.kit.verilog import to_verilog
 from phylocore.sim.tools import VERILATOR
 
-
 # Taken at import, so that an edit during a long run cannot file the old hardware under the new sources.
 _RTL_DIGEST = digest(*(path.read_text() for path in sorted(Path(rtl.__file__).parent.rglob("*.py"))))
 

@@ -13,7 +13,7 @@ from phylocore.gpu.alignment.backend import Advance, unwatched
 from phylocore.gpu.alignment.batch import PADDING, Sequences
 from phylocore.gpu.alignment.cigar import runs
 from phylocore.gpu.alignment.pairing import cells_within, pairs_within
-from phylocore.gpu.alignment.ranks import Ranks
+from phylocore.host.ranks import Ranks
 from phylocore.progress import console, progress_bars
 
 SECONDS_BETWEEN_REPORTS = 10

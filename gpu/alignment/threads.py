@@ -1,14 +1,28 @@
 """The host threads that compiled code and large copies run on."""
 
 import os
+import platform
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+
+from phylocore.gpu.device import require_cupy
+from phylocore.host.ranks import Ranks
 
 BYTES_WORTH_A_THREAD = 2**22
 
 
 def available_threads() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def claim_share(ranks: Ranks, device: str) -> int:
+    """Take turns at this machine's GPUs with its other ranks, and return this rank's share of threads."""
+    hosts = ranks.from_all(platform.node())
+    here = hosts[ranks.rank]
+    if device == "cuda":
+        cuda = require_cupy().cuda
+        cuda.Device(hosts[: ranks.rank].count(here) % cuda.runtime.getDeviceCount()).use()
+    return max(1, min(available_threads(), (os.cpu_count() or 1) // hosts.count(here)))
 
 
 @cache

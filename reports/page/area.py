@@ -28,7 +28,7 @@ _RESOURCES = [
 
 
 def section(case: Case, rerun: bool) -> Section:
-    if not (rerun or implementation.RECORD.exists()):
+    if not (rerun or implementation.MEASURED.exists()):
         return Section("area", TITLE, ["No synthesis is recorded. Give --rerun-synthesis to run it."])
     record, is_current = (implementation.measure_all(), True) if rerun else implementation.recorded()
     return describe(case, record["runs"], _provenance(rerun, is_current))

@@ -13,7 +13,7 @@ REQUEST = {"banks": BANK_COUNT, "write": 1, "low_address": 32, "high_address": 3
 def engine_ports(c: Circuit, core: Core) -> Ports:
     """An engine runs from `start` until `busy` falls or, after `bad_command`, until it is reset.
 
-    Its arguments hold still meanwhile. It uses the banks only while busy, and then exactly one `phase_` is set.
+    Its arguments hold still meanwhile. It uses the banks only while busy, with exactly one `phase_` set.
     """
     inputs = {"start": 1, "read_data": LINE_BITS} | {r.name.lower(): r.width for r in arguments(core)}
     outputs = (

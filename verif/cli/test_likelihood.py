@@ -113,7 +113,7 @@ def test_a_card_file_changes_the_time_and_not_the_answer(run, tmp_path):
         ("--backend myhdl --waves w.fst", "VCD only"),
         ("--model GTR", "GTR"),
         ("--card missing.toml", "missing.toml: No such file"),
-        ("--site-lnl .", "cannot be a folder"),
+        ("--site-lnl .", "is a folder"),
     ],
 )
 def test_bad_options(run, options, cause):

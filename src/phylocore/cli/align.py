@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from phylocore.cli import _alignment as shared
-from phylocore.cli._output import JsonOption, print_json
+from phylocore.cli import _gpu as shared
+from phylocore.cli._output import JsonOption, check_output, print_json
 from phylocore.errors import InputError
 
 FASTA_SUFFIXES = {".fa", ".fas", ".fasta", ".afa", ".fna", ".faa"}
@@ -63,7 +63,7 @@ def command(
     if as_json and layout and not out:
         raise InputError("--format does not apply with --json, unless --out names a file for it")
     if out:
-        shared.check_output(out, a, b, Path(matrix) if matrix else None)
+        check_output(out, a, b, Path(matrix) if matrix else None)
     named_like_fasta = out and FASTA_SUFFIXES & {suffix.lower() for suffix in out.suffixes}
     lines_of = FORMATS["cigar" if score_only else layout or ("fasta" if named_like_fasta else "view")]
 

@@ -5,8 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from phylocore.cli._backend import BackendOption, CardOption, CoreOption, LanesOption, LogOption
-from phylocore.cli._output import JsonOption, print_json, print_rows
-from phylocore.errors import InputError
+from phylocore.cli._output import JsonOption, check_output, print_json, print_rows
 
 
 def command(
@@ -40,10 +39,7 @@ def command(
 
     chosen = api.Backend(backend, core, lanes, log, card, waves)
     for output in filter(None, (waves, site_lnl)):
-        if output.is_dir() or output.resolve() in {
-            path.resolve() for path in (alignment, tree, card) if path
-        }:
-            raise InputError(f"{output}: an output cannot be a folder or one of the input files")
+        check_output(output, alignment, tree, card)
     data = api.read_alignment(alignment)
     shape = api.read_tree(tree, data.names)
     found = api.likelihood(data, shape, model, chosen, store=store, by_site=site_lnl is not None)

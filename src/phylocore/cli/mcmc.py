@@ -67,8 +67,8 @@ def command(
     """
     from phylocore.backends import Backend
     from phylocore.cli._mcmc import interruptible, print_result, watching
-    from phylocore.gpu.alignment.ranks import launched_ranks
     from phylocore.host.formats import read_alignment
+    from phylocore.host.ranks import launched_ranks
     from phylocore.inference import Settings, error_against_float64, mcmc, saved_settings
 
     with interruptible(), launched_ranks() as ranks:

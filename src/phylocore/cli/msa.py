@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from phylocore.cli import _alignment as shared
-from phylocore.cli._output import JsonOption, print_json, print_rows
+from phylocore.cli import _gpu as shared
+from phylocore.cli._output import JsonOption, check_output, print_json, print_rows
 
 
 def command(
@@ -30,18 +30,19 @@ def command(
     # mpirun poses as a terminal, and Numba would then put colour codes in our standard output.
     os.environ.setdefault("NUMBA_DISABLE_ERROR_MESSAGE_HIGHLIGHTING", "1")
     from phylocore.gpu.alignment import Aligner, Scoring, centre_star
-    from phylocore.gpu.alignment.ranks import launched_ranks
     from phylocore.gpu.alignment.star import watching_star
+    from phylocore.gpu.alignment.threads import claim_share
     from phylocore.gpu.sequences import Record, read_fasta, write_fasta
+    from phylocore.host.ranks import launched_ranks
 
     with launched_ranks() as ranks:
         records = []
         if ranks.rank == 0:  # the others need not see the files
-            shared.check_output(out, source, Path(matrix) if matrix else None)
+            check_output(out, source, Path(matrix) if matrix else None)
             records = read_fasta(source, drop_gaps=True)
         records = ranks.from_first(records)
         aligner = Aligner(Scoring(match, mismatch, gap_open, gap_extend, matrix), device.value, threads)
-        aligner.threads = min(aligner.threads, ranks.claim(aligner.device))
+        aligner.threads = min(aligner.threads, claim_share(ranks, aligner.device))
         devices = ranks.from_all(aligner.device)
         described = ", ".join(dict.fromkeys(ranks.from_all(shared.describe(aligner.device))))
         sequences = [record.sequence for record in records]

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from phylocore.cli._alignment import Device, DeviceOption, check_output, describe
-from phylocore.cli._output import JsonOption, print_json
+from phylocore.cli._gpu import Device, DeviceOption, describe
+from phylocore.cli._output import JsonOption, check_output, print_json
 from phylocore.errors import InputError, PhylocoreError
 
 

@@ -4,8 +4,7 @@ from typing import Annotated
 
 import typer
 
-from phylocore.cli._alignment import check_output
-from phylocore.cli._output import JsonOption, print_json, print_rows
+from phylocore.cli._output import JsonOption, check_output, print_json, print_rows
 from phylocore.errors import InputError
 
 

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from phylocore.cli._alignment import Device, DeviceOption, check_output, describe
-from phylocore.cli._output import JsonOption, print_json, print_rows
+from phylocore.cli._gpu import Device, DeviceOption, describe
+from phylocore.cli._output import JsonOption, check_output, print_json, print_rows
 from phylocore.errors import InputError
 
 PLACES_SHOWN = 10

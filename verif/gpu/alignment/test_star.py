@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from phylocore.gpu.alignment import Aligner, centre_star, gapped_rows
 from phylocore.gpu.alignment.pairing import pairs_between, pairs_within
-from phylocore.gpu.alignment.ranks import Ranks
+from phylocore.host.ranks import Ranks
 from verif.gpu.alignment.oracle import AFFINE, best_scores, random_sequence, relative
 
 

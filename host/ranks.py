@@ -1,7 +1,6 @@
 """The processes of an MPI job. Outside one there is a single rank, and mpi4py is not needed."""
 
 import os
-import platform
 import sys
 import traceback
 from collections.abc import Iterator
@@ -11,8 +10,6 @@ from typing import Any, TypeVar
 import numpy as np
 
 from phylocore.errors import InputError, MissingToolError, PhylocoreError
-from phylocore.gpu.alignment.threads import available_threads
-from phylocore.gpu.device import require_cupy
 
 Item = TypeVar("Item")
 
@@ -41,15 +38,6 @@ class Ranks:
         cuts = np.searchsorted(midpoints, costs.sum(dtype=float) * np.arange(1, self.size) / self.size)
         bounds = [0, *cuts.tolist(), len(costs)]
         return slice(bounds[self.rank], bounds[self.rank + 1])
-
-    def claim(self, device: str) -> int:
-        """Take turns at this machine's GPUs with its other ranks, and return this rank's share of threads."""
-        hosts = self.from_all(platform.node())
-        here = hosts[self.rank]
-        if device == "cuda":
-            cuda = require_cupy().cuda
-            cuda.Device(hosts[: self.rank].count(here) % cuda.runtime.getDeviceCount()).use()
-        return max(1, min(available_threads(), (os.cpu_count() or 1) // hosts.count(here)))
 
 
 @contextmanager
