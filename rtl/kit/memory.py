@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 from phylocore.rtl.kit.circuit import Circuit, Signal, module, new_signal
 from phylocore.rtl.kit.pipeline import Pipeline, Time, gate_tree
-from phylocore.rtl.kit.wiring import vector
+from phylocore.rtl.kit.wiring import elements, vector
 
 READ_LATENCY = 2
+SLICE_BITS, SLICE_ADDRESS_BITS = 4, 12
+"""A shape that one 18-kbit block takes on every family."""
 
 
 @module
@@ -47,12 +49,21 @@ def look_up(pipe: Pipeline, name: str, address: Signal, entries: Sequence[int]) 
     return vector(pipe, name, [piece(address, low, min(30, width - low)) for low in range(0, width, 30)])
 
 
+@module
+def sliced_ram(c: Circuit, width: int, address_bits: int) -> None:
+    """A deep `ram` as narrow ones side by side, so that no multiplexer follows the slow block outputs."""
+    shared = vars(c.declare({"write": 1, "write_address": address_bits, "read_address": address_bits}, {}))
+    parts = elements(c, c.input("write_data", width), width // SLICE_BITS)
+    slices = [c.instance("slice", ram(SLICE_BITS, address_bits), write_data=part, **shared) for part in parts]
+    c.expose("read_data", vector(c, "gathered", [each.read_data for each in slices]))
+
+
 class Memory:
     """A RAM inside a pipeline, whose read and write may lie in different stages."""
 
     def __init__(self, pipe: Pipeline, name: str, width: int, address_bits: int) -> None:
-        self._pipe = pipe
-        self._ports = pipe.instance(name, ram(width, address_bits))
+        self._pipe, is_deep = pipe, address_bits >= SLICE_ADDRESS_BITS and width % SLICE_BITS == 0
+        self._ports = pipe.instance(name, (sliced_ram if is_deep else ram)(width, address_bits))
 
     def read(self, address: Signal) -> Signal:
         cycle = self._pipe.ready(address)
