@@ -6,7 +6,7 @@ from myhdl import concat
 
 from phylocore.rtl.formats import Dsp
 from phylocore.rtl.kit.circuit import Signal
-from phylocore.rtl.kit.pipeline import DSP, GATE, WIRING, Pipeline, carry_chain, gate_tree
+from phylocore.rtl.kit.pipeline import DSP, GATE, Pipeline, carry_chain, gate_tree, pipelined
 from phylocore.rtl.kit.wiring import bits, choose, elements, join, reduce_in_pairs, resize, shift_up, zeros
 
 
@@ -93,7 +93,6 @@ def multiply(pipe: Pipeline, a: Signal, b: Signal, dsp: Dsp) -> Signal:
     if len(a) < len(b):
         a, b = b, a
     width = len(a) + len(b)
-    a, b = map(pipe.travel, pipe.enter(WIRING, a, b))
     terms = [
         _Term(x.place + y.place, _piece_product(pipe, x.value, y.value, dsp))
         for y in _pieces(pipe, b, dsp.narrow)
@@ -113,14 +112,20 @@ def _piece_product(pipe: Pipeline, a: Signal, b: Signal, dsp: Dsp) -> Signal:
         nothing = zeros(pipe, len(a))
         rows = [_Term(bit.place, choose(pipe, "row", bit.value, a, nothing)) for bit in _pieces(pipe, b, 1)]
         return _sum_terms(pipe, rows, len(a) + len(b))
-    a, b = pipe.enter(DSP, a, b)
-    partial = pipe.wire(len(a) + len(b))
+    return pipe.call("dsp", hard_multiplier(len(a), len(b)), a=a, b=b).product
+
+
+@pipelined
+def hard_multiplier(pipe: Pipeline, a_bits: int, b_bits: int) -> None:
+    """product = a * b, between registers of its own: hard blocks lie far from their users and each other."""
+    a, b = pipe.enter(DSP, pipe.at(1, pipe.input("a", a_bits)), pipe.input("b", b_bits))
+    partial = pipe.wire(a_bits + b_bits)
 
     @pipe.comb
     def multiply_integers() -> None:
         partial.next = a * b
 
-    return partial
+    pipe.finish(product=partial)
 
 
 def _sum_terms(pipe: Pipeline, terms: list[_Term], width: int) -> Signal:

@@ -18,8 +18,6 @@ from phylocore.rtl.kit.circuit import Body, Circuit, Module, Parameters, Ports, 
 WIRING = 0.0
 GATE = 0.9
 DSP = 4.5
-LONG_WIRE = 2.5
-"""To a hard block, which lies where the chip has it and not where its users are."""
 DEFAULT_PERIOD = 4.6
 PERIODS = [0.5 * 1.06**step for step in range(110)]
 
@@ -117,15 +115,6 @@ class Pipeline(Circuit):
             if reset:
                 self.with_reset(copy)
         return copies[cycle]
-
-    def travel(self, signal: Signal) -> Signal:
-        """A step of no logic that takes `LONG_WIRE`, so that a register may go in after it."""
-        if id(signal) not in self._times:
-            return signal
-        (signal,) = self.enter(LONG_WIRE, signal)
-        arrived = self.wire(len(signal), self.name_of(signal))
-        self.assign(arrived, signal)
-        return arrived
 
     def ready(self, *signals: Signal) -> int:
         """The first cycle in which all the signals can come straight from registers."""

@@ -13,7 +13,7 @@ from phylocore.rtl.cores import (
 from phylocore.rtl.formats import UNSIGNED31
 from phylocore.rtl.kit.circuit import Signal
 from phylocore.rtl.kit.memory import Memory
-from phylocore.rtl.kit.pipeline import Pipeline, gate_tree, pipelined
+from phylocore.rtl.kit.pipeline import GATE, Pipeline, pipelined
 from phylocore.rtl.kit.wiring import (
     bits,
     choose,
@@ -83,7 +83,7 @@ def operands(pipe: Pipeline, core: StreamCore) -> None:
 def _tip_cell(pipe: Pipeline, cell: Signal, index: Signal) -> Signal:
     """One of a cell's 32 state sets, as a cell of ones and zeros."""
     words = [bits(pipe, "tips", cell, low, DMA_BITS) for low in (0, CELL_BITS // 2)]
-    state_sets, low = pipe.enter(gate_tree(64), vector(pipe, "state_sets", words), shift_up(pipe, index, 2))
+    state_sets, low = pipe.enter(4 * GATE, vector(pipe, "state_sets", words), shift_up(pipe, index, 2))
     states = pipe.wire(4)
 
     @pipe.comb
