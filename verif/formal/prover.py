@@ -56,8 +56,8 @@ class Check:
     faults: dict[str, Fault]
     """For each assertion, by its label, a fault that it must catch."""
     macros: dict[str, object] = field(default_factory=dict)
-    free: Module | None = None
-    """A part whose outputs may be anything."""
+    free: tuple[Module, ...] = ()
+    """Parts whose outputs may be anything."""
 
     @property
     def labels(self):
@@ -71,7 +71,8 @@ class Check:
         macros = [f"-D{name}={value}" for name, value in self.macros.items()]
         script = [
             " ".join(["read_verilog -formal -noautowire", *macros, *texts]),
-            f"proc; cutpoint {self.free.name}" if self.free else "proc",
+            "proc",
+            *(f"cutpoint {part.name}" for part in self.free),
             f"hierarchy -check -top {self.module.name}; flatten",
             f"chformal -assert -remove c:* c:{label} %d; select -assert-any r:FLAVOR=assert",
             "delete -output; opt_clean; check -assert",
@@ -79,7 +80,9 @@ class Check:
         ]
         YOSYS.run(["-q", "-p", "; ".join(script)], folder)
         abc = [YOSYS.path.with_name("yosys-abc"), "-c", f"read model.aig; fold; strash; scorr; {self.method}"]
-        printed = subprocess.run(abc, cwd=folder, capture_output=True, text=True, check=True).stdout
+        printed = subprocess.run(
+            abc, cwd=folder, capture_output=True, text=True, check=True, timeout=300
+        ).stdout
         if failure := re.search(r"asserted in frame (\d+)", printed):
             return int(failure[1])
         assert re.search(r"Property proved|proved unreachable|No output asserted in \d+ frames", printed), (
@@ -94,8 +97,8 @@ class Check:
         return texts | {top: texts[top].replace("endmodule", f"{POWER_UP}{properties}endmodule")}
 
     def _parts(self, module):
-        """A module and those beneath it, but for the insides of the free one."""
+        """A module and those beneath it, but for the insides of the free ones."""
         yield module
-        for part in module.circuit.parts if module != self.free else ():
+        for part in module.circuit.parts if module not in self.free else ():
             if isinstance(part, Instance):
                 yield from self._parts(part.module)

@@ -10,6 +10,9 @@ from phylocore.rtl.pipelines.accumulator import DEPTH, REDUCTION_CYCLES, accumul
 from phylocore.rtl.shell.dma import dma, send_latency
 from phylocore.rtl.shell.fifo import fifo
 from phylocore.rtl.stream.engine import stream_engine
+from phylocore.rtl.stream.lane import lane
+from phylocore.rtl.stream.program import decoder, walker
+from phylocore.rtl.stream.rows import rows
 from phylocore.rtl.top import top
 from verif.formal.prover import INDUCTION, REACHABLE_STATES, Check, Fault, bounded
 
@@ -39,15 +42,16 @@ def shell_check(core, engine):
         "as_asked": Fault("arbiter", "bank4_address", "bank0_address"),
         "never_dropped_silently": Fault("arbiter", "bad_address", "0"),
     }
-    return Check(top(core), "shell.vh", INDUCTION, faults, {"DEPTH": BANKS.depth}, free=engine)
+    return Check(top(core), "shell.vh", INDUCTION, faults, {"DEPTH": BANKS.depth}, free=(engine,))
 
 
-def engine_check(engine, controller):
+def engine_check(engine, controller, *free):
+    """Leaving out the parts that do not matter proves more, and sooner."""
     faults = {
         "busy_only_from_start": Fault(controller, "busy", "1"),
         "asks_only_while_busy": Fault(controller, "busy", "0"),
     }
-    return Check(engine, "engine.vh", INDUCTION, faults)
+    return Check(engine, "engine.vh", INDUCTION, faults, free=free)
 
 
 CHECKS = {
@@ -61,7 +65,9 @@ CHECKS = {
         {"always_room": Fault("dma", "has_room", f"promised <= {1 << QUEUE_ADDRESS_BITS}")},
     ),
     "stream shell": shell_check(STREAM, stream_engine(STREAM)),
-    "stream engine": engine_check(stream_engine(STREAM), "sequencer"),
+    "stream engine": engine_check(
+        stream_engine(STREAM), "sequencer", lane(STREAM), walker(STREAM), decoder(), rows(STREAM)
+    ),
     "paper shell": shell_check(PAPER, paper_engine(PAPER)),
     "paper engine": engine_check(paper_engine(PAPER), "node_controller"),
     "accumulator": Check(

@@ -74,7 +74,7 @@ def trees_of_each_shape(board, rng):
         (2, 1, "random", 1, True),
         (16, 7, "balanced", 1, False),
         (18, 4, "caterpillar", 1, True),
-        (6, 450 if IS_PAPER else 330, "random", 1, True),
+        (6, 450 if IS_PAPER else 400, "random", 1, True),
         (5, 20, "random", 3, True),
     ]:
         model = cases.random_model(rng, *(() if IS_PAPER or categories == 1 else (categories, 0.2)))
@@ -95,9 +95,9 @@ def underflow_and_impossible_trees(board, rng):
 class Committed:
     """A chain with a committed tree, which must come through whatever happens next."""
 
-    def __init__(self, board, rng, sites=40):
+    def __init__(self, board, rng, sites=40, shape="balanced"):
         self.board, self.shell = board, Shell(CORE, board)
-        self.tree, self.model = cases.random_tree(rng, 8, "balanced"), cases.random_model(rng)
+        self.tree, self.model = cases.random_tree(rng, 8, shape), cases.random_model(rng)
         self.patterns = cases.random_alignment(rng, 8, sites, ambiguous=0.7).compress()
         self.buffers = Buffers(driver_for(CORE, board), self.patterns, 1, 1)
         self.answer = self.propose(self.tree.lengths)
@@ -119,9 +119,9 @@ class Committed:
         assert self.shell.read(FLAGS) == 0
         cover(**{f"flag_{name}": True for name in names})
 
-    def check_whole(self):
+    def check_whole(self, tips=()):
         """Changing each cherry in turn reads every other committed node."""
-        for tip in self.tree.children[[0, 1, 2, 3], 0]:
+        for tip in tips or self.tree.children[[0, 1, 2, 3], 0]:
             lengths = self.tree.lengths.copy()
             lengths[tip] *= 2
             changed = Tree(self.tree.names, self.tree.children, lengths)
@@ -139,6 +139,12 @@ class Committed:
 @on_board
 def changed_paths_on_many_patterns(board, rng):
     Committed(board, rng, sites=30 if IS_PAPER else 230).check_whole()
+
+
+@on_board
+def a_tip_beside_a_stored_node(board, rng):
+    chain = Committed(board, rng, sites=9, shape="caterpillar")
+    chain.check_whole(tips=range(8))
 
 
 @on_board

@@ -99,7 +99,7 @@ def test_a_unit_fails_on_wrong_vectors(package, simulator):
 
 def test_a_unit_fails_on_wrong_verilog(package):
     folder = package(unit="multiply")
-    (module,) = folder.glob("rtl/*.v")
+    (module,) = folder.glob("rtl/*float_multiply*.v")
     edit(module, r"^assign result = (.*);", r"assign result = (\1) & ~1;")
     assert_fails(readme_command(folder, "iverilog"), "expects result")
 

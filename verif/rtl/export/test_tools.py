@@ -51,7 +51,7 @@ def test_yosys_finds_no_latch(package, settings):
 
 def test_the_yosys_script_and_lint_find_a_planted_latch(package):
     folder = package(unit="multiply")
-    (module,) = folder.glob("rtl/*.v")
+    (module,) = folder.glob("rtl/*float_multiply*.v")
     edit(
         module,
         r"^assign underflow = (.*);",
