@@ -1,5 +1,6 @@
 """Random floating-point numbers that lean towards where hardware goes wrong."""
 
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -70,7 +71,13 @@ def edge_pairs(rng: Generator, fmt: Format, count: int) -> tuple[NDArray[np.uint
     b = _any_of(rng, count, partners, partners, exponents())
     close = (fraction + rng.integers(-2, 3, size=count)) % (1 << fmt.fraction)
     other = _fractions(rng, fmt, count)
-    return _encode(rng, fmt, a, fraction), _encode(rng, fmt, b, _any_of(rng, count, other, other, close))
+    parts = np.array([a, fraction, b, _any_of(rng, count, other, other, close)])
+
+    # Chance alone rarely pairs two landmarks, such as infinity with zero.
+    places = 0, 1, 2, bias // 2, bias // 2 + 1, bias - 1, bias, top - 1, top
+    landmarks = rng.permutation([*product(places, (0, 1, (1 << fmt.fraction) - 1), repeat=2)])[: count // 2]
+    parts[:, : len(landmarks)] = landmarks.T
+    return _encode(rng, fmt, parts[0], parts[1]), _encode(rng, fmt, parts[2], parts[3])
 
 
 def probabilities(rng: Generator, *shape: int, subnormal: bool = False) -> NDArray[np.float32]:

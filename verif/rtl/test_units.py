@@ -23,7 +23,7 @@ BENCHES = {f"{variant}/{unit}": (core, unit) for variant, (core, names) in VARIA
 
 
 def cycles_for(module):
-    return 1500 if len(module.hierarchy()) == 1 else 100
+    return 1500 if module.build.__name__.startswith("float_") or len(module.hierarchy()) == 1 else 100
 
 
 def check(core, unit, stimulus, folder):
