@@ -20,11 +20,12 @@ from phylocore.host.card.settings import Card
 from phylocore.host.engine import Engine, Job
 from phylocore.progress import console
 from phylocore.reports.beagle_peer import time_beagle
-from phylocore.reports.records import record
+from phylocore.reports.records import record, recorded_file
 from phylocore.rtl.cores import BANK_COUNT, CORES, LANE_COUNTS
 from phylocore.sim.myhdl_card import MyHdlCard
 from phylocore.sim.verilated import VerilatedCard
 
+MEASURED = recorded_file("benchmark")
 GTR = "GTR{1.3,4.1,0.7,0.9,5.6}+F{0.31,0.22,0.19,0.28}"
 WORKLOADS = {
     "GTR": (GTR, "whole tree", 0),
@@ -135,7 +136,7 @@ def main(
         Path | None, typer.Argument(help="carnivores from PHYLOCORE_DATA by default.")
     ] = None,
     tree: Annotated[Path | None, typer.Argument()] = None,
-    out: Path = Path("build/benchmark.json"),
+    out: Path = MEASURED,
 ) -> None:
     carnivores = Path(os.environ.get("PHYLOCORE_DATA", "../shared/data")) / "phylo" / "carnivores"
     alignment = alignment or carnivores.with_suffix(".fasta")
