@@ -8,12 +8,8 @@
 #include <vector>
 
 #include "Vcore.h"
-#if VM_TRACE_FST
-#include "verilated_fst_c.h"
-using Trace = VerilatedFstC;
-#elif VM_TRACE
+#if VM_TRACE
 #include "verilated_vcd_c.h"
-using Trace = VerilatedVcdC;
 #endif
 
 namespace {
@@ -61,7 +57,7 @@ struct Card {
     std::vector<Sram> banks;
     uint64_t cycle = 0, pace = 0, patience = 0, packet_start = 0;
 #if VM_TRACE
-    Trace trace;
+    VerilatedVcdC trace;
 #endif
 
     void settle(bool clock) {

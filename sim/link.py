@@ -16,7 +16,7 @@ from phylocore.progress import Ticker
 PATIENCE = 1000
 """Cycles after which a handshake that the card owes counts as a hang."""
 VCD_DEPTH = 3
-"""Levels of modules in a VCD file. FST is compact enough to hold them all."""
+"""Levels of modules in a VCD file. The arithmetic units beneath them would make it huge."""
 
 
 class SimulatedCard(ABC):

@@ -46,8 +46,6 @@ class MyHdlCard(SimulatedCard):
     slice_cycles = 50
 
     def __init__(self, core: Core, card: Card, waves: Path | None = None) -> None:
-        if waves and waves.suffix == ".fst":
-            raise InputError("--backend myhdl writes waves as VCD only: use a name that ends in .vcd")
         super().__init__(card, waves)
         module = top(core)
         circuits = dict(elaborate_all(module, {}, module.name))

@@ -27,11 +27,7 @@ _SIGNATURES = {
 
 
 def _library(core: Core, waves: Path | None) -> ctypes.CDLL:
-    options = []
-    if waves:
-        options = (
-            ["--trace-fst"] if waves.suffix == ".fst" else ["--trace-vcd", "--trace-depth", str(VCD_DEPTH)]
-        )
+    options = ["--trace-vcd", "--trace-depth", str(VCD_DEPTH)] if waves else []
     library = verilated_library(top(core), Path(__file__).with_name("card.cpp").read_text(), options)
     for name, (result, *arguments) in _SIGNATURES.items():
         function = getattr(library, f"card_{name}")

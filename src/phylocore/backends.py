@@ -41,6 +41,8 @@ class Backend:
             raise InputError(f"--backend must be {', '.join(BACKENDS)} or module:Class, not {self.name!r}")
         if self.waves and self.name not in SIMULATORS:
             raise InputError(f"--waves needs --backend rtl or myhdl: {self.name} has no signals")
+        if self.waves and self.waves.suffix == ".fst":
+            raise InputError("--waves writes VCD only: use a name that ends in .vcd")
         given = {"--core": self.core_name, "--lanes": self.lanes, "--log": self.log, "--card": self.card_file}
         for option, value in given.items():
             if value is not None and self.name in WITHOUT_CORE:

@@ -165,9 +165,3 @@ def test_waves(run, tiny, tmp_path, backend):
     irq = next(t.var.id_code for t in tokens if t.kind is TokenKind.VAR and t.var.reference == "irq")
     levels = [t.data.value for t in tokens if t.kind is TokenKind.CHANGE_SCALAR and t.data.id_code == irq]
     assert levels.count("1") >= 2
-
-
-@pytest.mark.slow
-def test_fst_waves(run, tiny, tmp_path):
-    assert run("--backend", "rtl", "--waves", "run.fst", files=tiny)[0] == 0
-    assert (tmp_path / "run.fst").stat().st_size > 10_000

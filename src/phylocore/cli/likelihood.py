@@ -20,7 +20,7 @@ def command(
     store: Annotated[bool, typer.Option("--store", help="Write every inner node to the banks.")] = False,
     log: LogOption = None,
     waves: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write waveforms for GTKWave: .fst, or else VCD.")
+        Path | None, typer.Option(metavar="FILE", help="Write waveforms for GTKWave, as VCD.")
     ] = None,
     card: CardOption = None,
     site_lnl: Annotated[
