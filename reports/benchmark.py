@@ -21,6 +21,7 @@ from phylocore.host.engine import Engine, Job
 from phylocore.progress import console
 from phylocore.reports.beagle_peer import time_beagle
 from phylocore.reports.records import record, recorded_file
+from phylocore.reports.workloads import random_tree
 from phylocore.rtl.cores import BANK_COUNT, CORES, LANE_COUNTS
 from phylocore.sim.myhdl_card import MyHdlCard
 from phylocore.sim.verilated import VerilatedCard
@@ -85,12 +86,7 @@ def throughput(alignment: Alignment, tree: Tree) -> dict[str, dict[str, float | 
 def _random_job(taxa: int, count: int) -> tuple[Patterns, Tree]:
     rng = np.random.default_rng(1)
     tips = (1 << rng.integers(4, size=(taxa, count))).astype(np.uint8)
-    free, children = list(range(taxa)), []
-    for node in range(taxa, 2 * taxa - 1):
-        children.append([free.pop(rng.integers(len(free))) for _ in range(2)])
-        free.append(node)
-    tree = Tree(tuple(map(str, range(taxa))), np.array(children), rng.exponential(0.1, 2 * taxa - 1))
-    return Patterns(tips, np.ones(count, np.int64), np.arange(count)), tree
+    return Patterns(tips, np.ones(count, np.int64), np.arange(count)), random_tree(taxa, rng)
 
 
 def simulator_speeds(core_name: str) -> dict[str, float]:

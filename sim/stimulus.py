@@ -25,15 +25,12 @@ class Vectors(NamedTuple):
 
     inputs: Columns
     expected: Columns
-    """None where any value will do."""
 
 
 def vectors(core: Core, unit: str, count: int, seed: int) -> Vectors:
     """As lists of Python integers."""
     made = arrays(core, unit, count, seed)
-    return Vectors(
-        *({p: [None if v is None else int(v) for v in c] for p, c in side.items()} for side in made)
-    )
+    return Vectors(*({p: [int(v) for v in c] for p, c in side.items()} for side in made))
 
 
 def arrays(core: Core, unit: str, count: int, seed: int) -> Vectors:
