@@ -105,7 +105,7 @@ class _ResidentJob:
         self._mixture = self._command[:_MIXTURE_BYTES].view(np.float64)
         self._steps = self._command[_MIXTURE_BYTES:].view(np.int32).reshape(-1, words)
         self._command_on_card = cupy.empty(len(self._command), np.uint8)
-        self._stamps, self._next_stamp = np.zeros(job.slots, np.int64), 1
+        self._stored = np.zeros(job.slots, np.bool_)
 
         self._tile_sums, self._by_pattern = self._pinned(tiles, np.float64), self._pinned(width, np.float64)
         self._underflowed = self._pinned(1, np.int32)
@@ -114,9 +114,8 @@ class _ResidentJob:
 
     def write_command(self, operations: Operations, matrices: Matrices, mixture: Mixture) -> int:
         """Returns its size in bytes."""
-        job, first_stamp = self.job, self._next_stamp
-        self._next_stamp += len(operations)
-        plan(operations, matrices, job.taxa, job.store, self._stamps, first_stamp, self._steps)
+        job = self.job
+        plan(operations, matrices, job.taxa, job.store, self._stored, self._steps)
         self._mixture[:4], self._mixture[4] = mixture.frequencies, mixture.invariant
         self._mixture[5 : 5 + job.categories] = mixture.category_weights
         return _MIXTURE_BYTES + len(operations) * self._steps.strides[0]

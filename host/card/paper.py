@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from phylocore.errors import InputError
 from phylocore.host.card.device import Device
-from phylocore.host.card.operations import producers
 from phylocore.host.card.shell import Shell, check_room
 from phylocore.host.engine import Evaluation, Job, Matrices, Mixture, Operations, Usage
+from phylocore.host.operations import producers
 from phylocore.host.rounding import SAFE_ENTRY, round_matrices
 from phylocore.rtl import registers
 from phylocore.rtl.cores import PaperCore

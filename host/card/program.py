@@ -4,8 +4,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from phylocore.host.card.operations import producers
 from phylocore.host.engine import Matrices, Operations
+from phylocore.host.operations import arrange, producers
 from phylocore.host.rounding import SAFE_ENTRY, SMALLEST_NORMAL, round_matrices
 from phylocore.rtl.cores import BANK_COUNT
 from phylocore.rtl.registers import STEP_HEADER_FIELDS, STEP_LINES, STEP_OPTION_FIELDS, Source
@@ -31,37 +31,6 @@ def source_of(options: int, side: int) -> int:
 
 
 @njit(cache=True)
-def _arrange(links: NDArray[np.int32]) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.int32]]:
-    """Each operation's place in the program, which of its children goes left, and whether it is pushed.
-
-    A child computed in this call runs just before its parent and is its right one. Of two such, the one
-    that needs the deeper stack runs first and waits on the stack, so n operations need log2 n levels.
-    """
-    count = len(links)
-    place, left_side, pushed = np.empty(count, np.int32), np.empty(count, np.int32), np.zeros(count, np.int32)
-    size, depth = np.ones(count, np.int32), np.zeros(count, np.int32)
-    for row in range(count):
-        a, b = links[row, 0], links[row, 1]
-        left_side[row] = a >= 0 and (b < 0 or depth[b] > depth[a])
-        first, second = links[row, left_side[row]], links[row, 1 - left_side[row]]
-        if second >= 0:
-            size[row] += size[second]
-            depth[row] = depth[second]
-        if first >= 0:
-            size[row] += size[first]
-            depth[row] = max(depth[first], depth[second] + 1)
-            pushed[first] = True
-    place[-1] = count - 1
-    for row in range(count - 1, -1, -1):
-        first, second = links[row, left_side[row]], links[row, 1 - left_side[row]]
-        if second >= 0:
-            place[second] = place[row] - 1
-        if first >= 0:
-            place[first] = place[second] - size[second]
-    return place, left_side, pushed
-
-
-@njit(cache=True)
 def compile_program(
     operations: Operations,
     matrices: Matrices,
@@ -84,7 +53,7 @@ def compile_program(
     if matrices.shape != (count, 2, categories, 4, 4) or len(category_weights) != categories:
         raise ValueError("the matrices do not fit the operations and the job")
     links = producers(operations, taxa, stored)
-    place, left_side, pushed = _arrange(links)
+    place, left_side, pushed = arrange(links)  # the child that runs first is the left one
     program = np.zeros((count * categories + (invariant > 0), STEP_HALVES), np.uint32)
     entries = program.view(np.float32)
     rounded, rounded_away = round_matrices(matrices)

@@ -11,7 +11,7 @@ from verif import cases
 def planned(operations, matrices, taxa, store=True):
     operations = np.array(operations, np.int32)
     steps = np.zeros((len(operations), step_words(matrices.shape[2])), np.int32)
-    plan(operations, matrices, taxa, store, np.zeros(2 * taxa - 2, np.int64), 1, steps)
+    plan(operations, matrices, taxa, store, np.zeros(2 * taxa - 2, np.bool_), steps)
     return steps
 
 
@@ -48,12 +48,12 @@ def test_tiny_entries_mark_their_category_and_stay_positive():
     [
         ([(4, 0, 1)], "must be the root"),
         ([(ROOT, 0, 6)], "does not have"),
-        ([(2, 0, 1), (ROOT, 2, 3)], "does not have"),
-        ([(ROOT, 0, 4)], "holds nothing"),
+        ([(2, 0, 1), (ROOT, 2, 3)], "not an inner slot"),
+        ([(ROOT, 0, 4)], "read before it is written"),
         ([(4, 0, 1), (ROOT, 2, 3)], "one tree"),
         ([(4, 0, 1), (ROOT, 4, 4)], "one tree"),
-        ([(4, 0, 1), (4, 2, 3), (ROOT, 4, 1)], "one tree"),
-        ([(4, 5, 1), (5, 2, 3), (ROOT, 4, 0)], "one tree"),
+        ([(4, 0, 1), (4, 2, 3), (ROOT, 4, 1)], "written twice"),
+        ([(4, 5, 1), (5, 2, 3), (ROOT, 4, 0)], "read before it is written"),
     ],
 )
 def test_lists_that_could_stray_on_the_card_are_refused(operations, complaint):
