@@ -32,6 +32,13 @@ class Ranks:
     def from_first(self, item: Item) -> Item:
         return self.communicator.bcast(item) if self.communicator else item
 
+    def add_up(self, numbers: np.ndarray) -> np.ndarray:
+        if not self.communicator:
+            return numbers
+        totals = np.empty_like(numbers)
+        self.communicator.Allreduce(numbers, totals)
+        return totals
+
     def share(self, costs: np.ndarray) -> slice:
         """This rank's run of the jobs: no rank's exceeds the mean by more than the costliest job."""
         midpoints = np.cumsum(costs, dtype=float) - costs / 2

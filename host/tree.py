@@ -80,3 +80,12 @@ class Tree:
                 branches = [(join(branches)[0], length / 2), (node, length / 2)]
             stands_for.append(join(branches))
         return cls(tuple(names), np.array(children), lengths)
+
+
+def random_children(taxa: int, rng: np.random.Generator) -> NDArray[np.int32]:
+    """The `children` of a tree that joins two subtrees at random until one is left."""
+    free, children = list(range(taxa)), []
+    for node in range(taxa, 2 * taxa - 1):
+        children.append([free.pop(rng.integers(len(free))) for _ in range(2)])
+        free.append(node)
+    return np.array(children, np.int32)

@@ -19,8 +19,8 @@ from phylocore.host.mcmc import Result, Settings, analyse, robinson_foulds
 from phylocore.inference import error_against_float64
 from phylocore.progress import progress_bars
 from phylocore.reports.de_soras import DeSorasEngine
-from phylocore.reports.paper_data import paper_file
 from phylocore.reports.records import record, recorded_file
+from phylocore.reports.study_data import study_file
 
 MEASURED = recorded_file("log_study")
 
@@ -40,7 +40,7 @@ ENGINES: dict[str, Callable[[], Engine]] = {
 
 
 def find_files() -> list[Path]:
-    return [paper_file(name) for name in ALIGNMENTS]
+    return [study_file(name) for name in ALIGNMENTS]
 
 
 def measure() -> dict[str, Any]:

@@ -25,8 +25,8 @@ from phylocore.host.substitution import parse_model
 from phylocore.host.tree import Tree
 from phylocore.progress import progress_bars
 from phylocore.reports.beagle_peer import time_beagle
-from phylocore.reports.paper_data import paper_file
 from phylocore.reports.records import record, recorded_file
+from phylocore.reports.study_data import study_file
 from phylocore.reports.workloads import (
     PAPER_CORES,
     Configuration,
@@ -54,7 +54,7 @@ Row = dict[str, Any]
 
 
 def find_files() -> dict[str, tuple[Path, Path]]:
-    return {name: (paper_file(f"{name}.fasta"), paper_file(f"{name}.nwk")) for name in ALIGNMENTS}
+    return {name: (study_file(f"{name}.fasta"), study_file(f"{name}.nwk")) for name in ALIGNMENTS}
 
 
 def measure() -> dict[str, Any]:
@@ -119,7 +119,7 @@ def _split(workload: Workload, whole: float, root: float) -> Row:
 
 def _on_core(workload: Workload, backend: Backend) -> Row:
     times = []
-    for again in None, workload.tree.operations()[-1:]:
+    for again in [], [workload.tree.operations()[-1:]]:
         with closing(backend.open()) as engine:
             times.append(microseconds(backend, run(engine, workload, again=again)[1].cycles or 0))
     return _split(workload, *times)

@@ -1,7 +1,7 @@
 """One evaluation to simulate, variations of it, and what a core makes of it."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,13 +15,15 @@ from phylocore.errors import InputError
 from phylocore.host.alignment import Alignment
 from phylocore.host.engine import Engine, Evaluation, Job, Matrices, Mixture, Operations, Usage
 from phylocore.host.substitution import Model
-from phylocore.host.tree import Tree
+from phylocore.host.tree import Tree, random_children
 from phylocore.rtl.cores import CORES, LANE_COUNTS
 
 SINGLE, STORED, PATH = MODES = "single evaluation", "stored", "changed path"
 """A whole tree with nothing kept, a whole tree with every node kept, and the nodes above one tip."""
 
 SWEEP_SHAPE = 0.5
+GTR_G4 = Model((1.3, 4.1, 0.7, 0.9, 5.6, 1.0), (0.31, 0.22, 0.19, 0.28), categories=4, shape=0.55)
+"""The model of the benchmarks."""
 
 
 class Configuration(NamedTuple):
@@ -54,6 +56,11 @@ class Workload:
         patterns = alignment.compress()
         return cls(patterns.tips, patterns.weights, tree, model)
 
+    @classmethod
+    def random(cls, taxa: int, patterns: int, model: Model, rng: np.random.Generator) -> "Workload":
+        tips = np.uint8(1) << rng.integers(4, size=(taxa, patterns), dtype=np.uint8)
+        return cls(tips, np.ones(patterns, np.int64), random_tree(taxa, rng), model)
+
     @property
     def patterns(self) -> int:
         return len(self.weights)
@@ -66,16 +73,23 @@ class Workload:
         operations = self.tree.operations() if operations is None else operations
         return operations, self.model.matrices(self.tree.lengths[operations[:, 1:]]), self.model.mixture
 
+    def path_above(self, tip: int) -> Operations:
+        """What a change to one tip's branch makes stale."""
+        parents = np.zeros(2 * self.tree.taxa - 1, int)
+        parents[self.tree.children] = np.arange(self.tree.taxa, len(parents))[:, None]
+        nodes = [parents[tip]]
+        while nodes[-1] < len(parents) - 1:
+            nodes.append(parents[nodes[-1]])
+        return self.tree.operations()[np.array(nodes) - self.tree.taxa]
+
     def longest_path(self) -> tuple[str, Operations]:
         """The tip that is farthest from the root in nodes, and the operations above it."""
         tree = self.tree
-        parents, depths = np.zeros((2, 2 * tree.taxa - 1), int)
+        depths = np.zeros(2 * tree.taxa - 1, int)
         for row in reversed(range(tree.taxa - 1)):
-            parents[tree.children[row]] = tree.taxa + row
             depths[tree.children[row]] = depths[tree.taxa + row] + 1
-        node = tip = int(depths[: tree.taxa].argmax())
-        rows = [(node := parents[node]) - tree.taxa for _ in range(depths[tip])]
-        return tree.names[tip], tree.operations()[rows]
+        tip = int(depths[: tree.taxa].argmax())
+        return tree.names[tip], self.path_above(tip)
 
     def with_patterns(self, count: int) -> "Workload":
         """The first patterns, or all of them over and over."""
@@ -94,22 +108,20 @@ class Workload:
 
 
 def random_tree(taxa: int, rng: np.random.Generator) -> Tree:
-    free, children = list(range(taxa)), []
-    for node in range(taxa, 2 * taxa - 1):
-        children.append([free.pop(rng.integers(len(free))) for _ in range(2)])
-        free.append(node)
-    return Tree(tuple(map(str, range(taxa))), np.array(children), rng.exponential(0.1, 2 * taxa - 1))
+    return Tree(tuple(map(str, range(taxa))), random_children(taxa, rng), rng.exponential(0.1, 2 * taxa - 1))
 
 
 def run(
-    engine: Engine, workload: Workload, store: bool = True, again: Operations | None = None
+    engine: Engine, workload: Workload, store: bool = True, again: Sequence[Operations] = ()
 ) -> tuple[Evaluation, Usage]:
-    """Evaluate the whole tree. If some operations are then run `again`, only those are counted."""
+    """Evaluate the whole tree. If some lists of operations are then run `again`, only those are counted."""
     engine.load(workload.job(store))
     evaluation, whole = engine.evaluate(*workload.call()), engine.usage()
-    if again is None:
+    if not again:
         return evaluation, whole
-    evaluation, both = engine.evaluate(*workload.call(again)), engine.usage()
+    for operations in again:
+        evaluation = engine.evaluate(*workload.call(operations))
+    both = engine.usage()
     cycles = {phase: both.cycles_by_phase[phase] - count for phase, count in whole.cycles_by_phase.items()}
     return evaluation, Usage(both.site_updates - whole.site_updates, cycles, whole.upload_cycles)
 
@@ -118,8 +130,8 @@ def simulate(workload: Workload, backend: Backend, mode: str = STORED) -> dict[s
     """The figures of one evaluation. Raises InputError if the core or the card cannot take it."""
     backend.check_model(workload.model.categories, workload.model.invariant > 0)
     with closing(backend.open()) as engine:
-        path = workload.longest_path()[1] if mode == PATH else None
-        evaluation, usage = run(engine, workload, mode != SINGLE, path)
+        paths = [workload.longest_path()[1]] if mode == PATH else []
+        evaluation, usage = run(engine, workload, mode != SINGLE, paths)
         recomputed = engine.recomputations > 0
     cycles = sum(usage.cycles_by_phase.values())
     return {

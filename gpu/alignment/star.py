@@ -45,12 +45,11 @@ def centre_star(
         scores = aligner.scores(packed, packed, pairs, advance)
         for side in pairs.T:
             np.add.at(sums, side, scores)
-    sums = np.sum(ranks.from_all(sums), axis=0)
+    sums = ranks.add_up(sums)
     centre = int(sums.argmax())
 
-    spokes = np.array([(centre, other) for other in range(len(packed)) if other != centre], int).reshape(
-        -1, 2
-    )
+    others = np.delete(np.arange(len(packed)), centre)
+    spokes = np.column_stack([np.full_like(others, centre), others])
     found = ranks.from_all(list(aligner.align(packed, packed, own(spokes), advance).cigars))
     cigars = [cigar for share in found for cigar in share]
     cigars.insert(centre, f"{len(sequences[centre])}M")

@@ -23,7 +23,7 @@ from phylocore.host.mcmc.recorder import Recorder
 from phylocore.host.mcmc.sampler import Sampler, SavedSampler, start_sampler
 from phylocore.host.mcmc.settings import Settings
 from phylocore.host.mcmc.summary import Result, summarise
-from phylocore.host.mcmc.team import Team
+from phylocore.host.ranks import Ranks
 from phylocore.host.tree import Tree
 
 Watcher = Callable[[int, int, float | None], None]
@@ -56,32 +56,32 @@ def analyse(
     """Sample, and write the files that start with `out`.
 
     `engine_identity` is any JSON that must be the same on resuming. With an mpi4py `communicator`, every
-    rank makes this call, and gets the same result.
+    rank makes this call and gets the same result, and the first alone reads and writes the output.
     """
     if resume and overwrite:
         raise InputError("--resume keeps the earlier output and --overwrite replaces it: choose one")
     if start_tree is not None and start_tree.names != alignment.names:
         raise InputError("the starting tree's tips are not the alignment's taxa, in their order")
-    output, team, identity = Output(out), Team(communicator), dict(engine_identity or {})
+    output, ranks, identity = Output(out), Ranks(communicator), dict(engine_identity or {})
     with ExitStack() as stack:
         earlier = None
-        if team.leads:
+        if ranks.rank == 0:
             stack.enter_context(output.claimed())
             if resume and output[CHECKPOINT].exists():
                 earlier = _resumable(output, alignment, settings, identity)
             elif not overwrite:
                 _refuse_existing(output)
-        settings = team.announce(earlier.settings if earlier else settings.resolved())
+        settings = ranks.from_first(earlier.settings if earlier else settings.resolved())
         problem = Problem(alignment, settings)
-        checkpoint = team.announce(
+        checkpoint = ranks.from_first(
             earlier
             or Checkpoint(settings, fingerprint(alignment), identity, start_sampler(problem, start_tree), {})
         )
         # The engines come first: if they refuse the job, no file has been touched.
         cards = stack.enter_context(closing(Cards()))
-        sampler = Sampler(problem, checkpoint.sampler, open_engine, cards, team)
+        sampler = Sampler(problem, checkpoint.sampler, open_engine, cards, ranks)
         recorder = None
-        if team.leads:
+        if ranks.rank == 0:
             for stale in [output[ending] for ending in SUMMARIES] if earlier else output.existing():
                 stale.unlink(missing_ok=True)
             write_checkpoint(output[CHECKPOINT], checkpoint)
@@ -95,7 +95,7 @@ def analyse(
                 )
             return saved
 
-        _sample(sampler, settings, team, recorder, save, watch if team.leads else None)
+        _sample(sampler, settings, ranks, recorder, save, watch if ranks.rank == 0 else None)
         end, last_samples = save(), sampler.cold_samples()
         result = None
         if recorder:
@@ -103,13 +103,13 @@ def analyse(
             if end.generation % settings.sample_every:
                 recorder.add_samples(end.generation, last_samples)
             result = summarise(output, problem, recorder.splits, end, last_samples, cards.upload_cycles())
-        return cast(Result, team.announce(result))
+        return cast(Result, ranks.from_first(result))
 
 
 def _sample(
     sampler: Sampler,
     settings: Settings,
-    team: Team,
+    ranks: Ranks,
     recorder: Recorder | None,
     save: Callable[[], object],
     watch: Watcher | None,
@@ -128,7 +128,7 @@ def _sample(
         generation = sampler.generation
         if not settings.stop_at or generation % compare_every:
             return False
-        asdsf = team.announce(recorder.asdsf if recorder else None)
+        asdsf = ranks.from_first(recorder.asdsf if recorder else None)
         is_tuned = settings.first_kept(generation) >= (settings.tune or 0)
         return is_tuned and asdsf is not None and asdsf <= settings.stop_at
 

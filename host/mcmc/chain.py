@@ -14,7 +14,7 @@ from phylocore.host.mcmc.problem import Problem
 from phylocore.host.mcmc.randomness import stream_at, uniform
 from phylocore.host.substitution import Model
 from phylocore.host.transition import Floats
-from phylocore.host.tree import Tree
+from phylocore.host.tree import Tree, random_children
 
 _TARGET_ACCEPTANCE = 0.3
 _SMALLEST_STEP, _LARGEST_STEP = 1e-7, 5.0
@@ -54,11 +54,7 @@ def start_chain(problem: Problem, rng: np.random.Generator, tree: Tree | None) -
 
 
 def _random_tree(names: tuple[str, ...], rng: np.random.Generator) -> Tree:
-    free, children = list(range(len(names))), []
-    for node in range(len(names), 2 * len(names) - 1):
-        children.append([free.pop(rng.integers(len(free))) for _ in range(2)])
-        free.append(node)
-    return Tree(names, np.array(children), np.full(2 * len(names) - 1, STARTING_BRANCH))
+    return Tree(names, random_children(len(names), rng), np.full(2 * len(names) - 1, STARTING_BRANCH))
 
 
 class Chain:

@@ -7,6 +7,7 @@ samples do not depend on where the chains are.
 
 import math
 from bisect import bisect
+from collections import ChainMap
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, replace
@@ -19,7 +20,7 @@ from phylocore.host.mcmc.cards import Cards, Work, total_work
 from phylocore.host.mcmc.chain import Chain, Sample, SavedChain, start_chain
 from phylocore.host.mcmc.problem import Problem
 from phylocore.host.mcmc.randomness import below, stream_at, uniform
-from phylocore.host.mcmc.team import Team
+from phylocore.host.ranks import Ranks
 from phylocore.host.tree import Tree
 
 
@@ -57,7 +58,7 @@ def start_sampler(problem: Problem, start_tree: Tree | None) -> SavedSampler:
 
 
 class Sampler:
-    """Every rank of the team must call the same methods in the same order."""
+    """Every rank must call the same methods in the same order."""
 
     def __init__(
         self,
@@ -65,9 +66,9 @@ class Sampler:
         saved: SavedSampler,
         open_engine: Callable[[], Engine],
         cards: Cards,
-        team: Team,
+        ranks: Ranks,
     ) -> None:
-        self._problem, self._cards, self._team = problem, cards, team
+        self._problem, self._cards, self._ranks = problem, cards, ranks
         settings = self._settings = problem.settings
         self._state = deepcopy(replace(saved, chains=[]))
         self._stream = stream_at(saved.stream)
@@ -75,7 +76,7 @@ class Sampler:
         self._heat_of = {chain: self._heats[i] for run in saved.ladders for i, chain in enumerate(run)}
         self._move_bounds = list(accumulate(move.weight for move in problem.moves))
 
-        own = team.share(settings.all_chains)
+        own = range(ranks.rank, settings.all_chains, ranks.size)
         seats = {} if settings.prior_only else cards.seat(own, problem, open_engine)
         self._chains = {i: Chain(problem, saved.chains[i], *seats.get(i, (None, 0))) for i in own}
         # Refilling the cards after a restart is work that an unbroken run does not do.
@@ -108,7 +109,7 @@ class Sampler:
             for card, cycles in self._cards.new_cycles().items():
                 news[chains + card] = cycles
         news[-1] = signal
-        shared = self._team.add_up(news).tolist()
+        shared = self._ranks.add_up(news).tolist()
         state.waited_cycles += int(max(shared[chains:-1]))
         if settings.chains > 1:
             for ladder in state.ladders:
@@ -118,12 +119,13 @@ class Sampler:
     def cold_samples(self) -> list[Sample]:
         """One from each run."""
         cold = [ladder[0] for ladder in self._state.ladders]
-        samples = dict(self._team.collect([(i, self._chains[i].sample()) for i in cold if i in self._chains]))
+        own = {i: self._chains[i].sample() for i in cold if i in self._chains}
+        samples = ChainMap(*self._ranks.from_all(own))
         return [samples[number] for number in cold]
 
     def saved(self) -> SavedSampler:
-        chains = dict(self._team.collect([(number, chain.saved()) for number, chain in self._chains.items()]))
-        work = self._team.collect([self._cards.work().plus(self._uncounted, times=-1)])
+        chains = ChainMap(*self._ranks.from_all({i: chain.saved() for i, chain in self._chains.items()}))
+        work = self._ranks.from_all(self._cards.work().plus(self._uncounted, times=-1))
         return replace(
             deepcopy(self._state),
             stream=int(self._stream[0]),
@@ -136,9 +138,8 @@ class Sampler:
         colder, hotter = ladder[rung : rung + 2]
         cold, hot = self._heats[rung : rung + 2]
         self._state.swaps_tried[rung] += 1
-        if math.log(uniform(self._stream)) < (cold - hot) * (
-            log_likelihoods[hotter] - log_likelihoods[colder]
-        ):
+        log_ratio = (cold - hot) * (log_likelihoods[hotter] - log_likelihoods[colder])
+        if math.log(uniform(self._stream)) < log_ratio:
             ladder[rung : rung + 2] = hotter, colder
             self._heat_of[hotter], self._heat_of[colder] = cold, hot
             self._state.swaps_accepted[rung] += 1

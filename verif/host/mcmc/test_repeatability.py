@@ -80,10 +80,15 @@ def test_killed_and_interrupted_processes_are_resumed(run, arguments, contents, 
     )
     checkpoint = tmp_path / "cut" / "a.checkpoint"
     run("whole", generations=2000)
-    for generation, sent, status in ((200, signal.SIGKILL, -signal.SIGKILL), (600, signal.SIGINT, 130)):
+
+    def saved_generation():
+        return read_checkpoint(checkpoint).sampler.generation if checkpoint.exists() else 0
+
+    for sent, status in ((signal.SIGKILL, -signal.SIGKILL), (signal.SIGINT, 130)):
         command = [sys.executable, "-c", eager, *arguments("cut", 2000), "--resume"]
+        generation = saved_generation() + 100
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-            while not (checkpoint.exists() and read_checkpoint(checkpoint).sampler.generation > generation):
+            while saved_generation() < generation:
                 assert process.poll() is None
                 time.sleep(0.01)
             process.send_signal(sent)
