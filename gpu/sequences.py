@@ -1,9 +1,7 @@
 """FASTA files of DNA or protein, plain or gzipped."""
 
 import gzip
-import io
 import re
-import zlib
 from collections.abc import Iterable, Iterator
 from itertools import dropwhile
 from pathlib import Path
@@ -13,8 +11,8 @@ from Bio.SeqIO.FastaIO import SimpleFastaParser
 
 from phylocore.errors import InputError
 from phylocore.files import replacing
+from phylocore.host.formats.text import text_of
 
-GZIP_MAGIC = b"\x1f\x8b"
 LINE_WIDTH = 60
 NOT_A_RESIDUE = re.compile(r"[^A-Za-z*]")
 
@@ -34,22 +32,26 @@ def read_fasta(path: Path, *, drop_gaps: bool = False) -> list[Record]:
 
     The gaps of an aligned file, `-` and `.`, are refused unless `drop_gaps` is set.
     """
-    stripped = (line.strip() for line in io.StringIO(_read_text(path), newline=None))
-    lines = list(dropwhile(_is_preamble, (line for line in stripped if line and line[0] != ";")))
-    if not lines:
-        raise InputError(f"{path}: there are no sequences in it")
-    if not lines[0].startswith(">"):
-        raise InputError(f"{path}: not FASTA: expected a line that starts with '>', found {lines[0][:40]!r}")
-    records = []
-    for header, text in SimpleFastaParser(iter(lines)):
-        sequence = "".join(text.split())
-        if drop_gaps:
-            sequence = sequence.replace("-", "").replace(".", "")
-        if bad := NOT_A_RESIDUE.search(sequence):
-            kind = "a gap" if bad[0] in "-." else "not a base or an amino acid"
-            raise InputError(f"{path}: {bad[0]!r} at position {bad.end()} of {header!r} is {kind}")
-        records.append(Record(header.strip(), sequence.upper()))
-    return records
+    with text_of(path) as text:
+        stripped = (line.lstrip("\ufeff").strip() for line in text.split("\n"))  # joined files hold marks
+        lines = list(dropwhile(_is_preamble, (line for line in stripped if line and line[0] != ";")))
+        if not lines:
+            raise InputError("there are no sequences in it")
+        if not lines[0].startswith(">"):
+            raise InputError(f"not FASTA in UTF-8 text: it starts with {lines[0][:24]!r}, not with '>'")
+        return [_record(header, letters, drop_gaps) for header, letters in SimpleFastaParser(iter(lines))]
+
+
+def _record(header: str, text: str, drop_gaps: bool) -> Record:
+    if "\N{REPLACEMENT CHARACTER}" in header:
+        raise InputError(f"the header {header!r} is not in UTF-8: save the file with that encoding")
+    sequence = "".join(text.split())
+    if drop_gaps:
+        sequence = sequence.replace("-", "").replace(".", "")
+    if bad := NOT_A_RESIDUE.search(sequence):
+        kind = "a gap" if bad[0] in "-." else "not a base or an amino acid"
+        raise InputError(f"{bad[0]!r} at position {bad.end()} of {header!r} is {kind}")
+    return Record(header.strip(), sequence.upper())
 
 
 def fasta_lines(records: Iterable[Record]) -> Iterator[str]:
@@ -72,17 +74,3 @@ def write_lines(path: Path, lines: Iterable[str]) -> None:
 
 def _is_preamble(line: str) -> bool:
     return line.startswith("#")
-
-
-def _read_text(path: Path) -> str:
-    try:
-        content = path.read_bytes()
-        if content.startswith(GZIP_MAGIC):
-            content = gzip.decompress(content)
-        return content.decode("utf-8-sig")
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise InputError(f"{path}: the gzip file is damaged or cut short ({error})") from error
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8 FASTA, plain or gzipped") from error

@@ -13,16 +13,19 @@ SAVED_AS = {
     "crlf": CLEAN.replace(b"\n", b"\r\n"),
     "cr": CLEAN.replace(b"\n", b"\r"),
     "bom": b"\xef\xbb\xbf" + CLEAN,
+    "two files with marks, joined": b"\xef\xbb\xbf" + CLEAN.replace(b">two", b"\xef\xbb\xbf>two"),
     "gzip": gzip.compress(CLEAN),
     "untidy": b"# title\n\n > one first \nac g\tt\n;note\n\nAC \n>two\nmkv*",
 }
 
 REFUSED = {
-    "no sequences": b"\n",
+    "empty": b"\n",
+    "no sequences": b"; only a note\n",
     "not FASTA": b"ACGT\n" + CLEAN,
     "'1' at position 3 of 'one'": b">one\nAC1T\n",
     "is a gap": b">one\nAC-T\n",
-    "not UTF-8": CLEAN.decode().encode("utf-16"),
+    "not in UTF-8": ">caf\xe9\nACGT\n".encode("latin-1"),
+    "not FASTA in UTF-8": CLEAN.decode().encode("utf-16"),
     "cut short": gzip.compress(CLEAN)[:-9],
 }
 
