@@ -9,6 +9,7 @@ import subprocess
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from tempfile import TemporaryFile
 
 from phylocore.errors import InputError, MissingToolError, PhylocoreError
 from phylocore.host.beagle.library import start_client
@@ -19,10 +20,24 @@ from phylocore.host.guard import Guard
 _READABLE_PATH = re.compile(r"[ !#-~]{1,99}")
 """What MrBayes can take between double quotes."""
 
+_ASK_FIRST = "#NEXUS\nbegin mrbayes;\nset nowarnings=no;\nend;\n"
+"""Given a file, MrBayes replaces earlier results without a word. This makes it ask, and no one answers."""
 
-def run_mrbayes(nexus: Path, open_engine: Callable[[], Guard], show: Callable[[str], object]) -> Work:
+
+def run_mrbayes(
+    nexus: Path, open_engine: Callable[[], Guard], show: Callable[[str], object], overwrite: bool = False
+) -> Work:
     """Execute a NEXUS file as `mb FILE` would. `show` gets each line that MrBayes prints."""
-    command = [_find_mb(), _quoted(nexus)]
+    with TemporaryFile("w") as prelude:
+        prelude.write(_ASK_FIRST)
+        prelude.flush()
+        first = [] if overwrite else [f"/proc/{os.getpid()}/fd/{prelude.fileno()}"]
+        return _run([_find_mb(), *first, _quoted(nexus)], nexus, open_engine, show)
+
+
+def _run(
+    command: list[str], nexus: Path, open_engine: Callable[[], Guard], show: Callable[[str], object]
+) -> Work:
     transcript = Transcript()
     ours, theirs = socket.socketpair()
     with ours, theirs, start_client(command, theirs) as process, ThreadPoolExecutor(1) as thread:

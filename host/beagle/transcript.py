@@ -12,6 +12,9 @@ _REFUSALS = {
     re.compile(r"Rates += Adgamma"): "rates=adgamma needs MrBayes's own likelihood code",
     re.compile(r"Parsmodel += Yes"): "parsmodel=yes has no likelihood for the accelerator to compute",
     re.compile(r"Non-beagle version"): "report ancstates, siterates, possel and siteomega run on the CPU",
+    re.compile(r"There are results from a previous run"): (
+        "an earlier run's results have the same names: change mcmc filename, or replace them with --overwrite"
+    ),
 }
 
 _LIKELY_CAUSES = {

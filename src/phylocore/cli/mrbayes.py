@@ -13,6 +13,7 @@ from phylocore.errors import InputError
 
 def command(
     nexus: Annotated[Path, typer.Argument(metavar="FILE.nex", help="DNA and a mrbayes block.")],
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an earlier run's results.")] = False,
     backend_name: BackendOption = "model",
     core: CoreOption = None,
     lanes: LanesOption = None,
@@ -22,8 +23,8 @@ def command(
 ) -> None:
     """Run the installed MrBayes (mb) with its likelihoods computed on the accelerator.
 
-    The file runs as under `mb FILE.nex`, which replaces the output of an earlier run. An analysis that
-    MrBayes would compute on the CPU is refused. With --json, MrBayes prints to standard error.
+    An analysis that MrBayes would compute on the CPU is refused. With --json, MrBayes prints to standard
+    error.
 
     Example: phylocore mrbayes examples/mrbayes.nex
     """
@@ -34,9 +35,8 @@ def command(
     if log == "paper":
         raise InputError("--log paper is too inexact to sample with: see its error with phylocore likelihood")
     start = perf_counter()
-    work = run_mrbayes(
-        nexus, backend.open, partial(print, file=sys.stderr if as_json else sys.stdout, flush=True)
-    )
+    show = partial(print, file=sys.stderr if as_json else sys.stdout, flush=True)
+    work = run_mrbayes(nexus, backend.open, show, overwrite)
     seconds = perf_counter() - start
     usage = work.usage
     projected = backend.projected_seconds(usage.cycles)
@@ -51,7 +51,7 @@ def command(
             "upload_cycles": usage.upload_cycles,
         }
         times = {"projected_seconds": projected, "seconds": seconds}
-        print_json({"file": str(nexus), **backend.settings(), **counts, **times})
+        print_json({"file": str(nexus), "overwrite": overwrite, **backend.settings(), **counts, **times})
         return
     rows = {
         "backend": backend.name + (f", {backend.core.name}" if backend.core else ""),

@@ -51,7 +51,7 @@ def analysis(folder):
 
 
 def run(nexus, *backend):
-    return run_mrbayes(nexus, Backend(*backend).open, lambda line: None)
+    return run_mrbayes(nexus, Backend(*backend).open, lambda line: None, overwrite=True)
 
 
 def sampled(column=1, name="out.p"):
@@ -149,6 +149,20 @@ def test_other_kinds_of_data_are_named(analysis, folder, datatype, row, commands
     rows = [row, row, *[row[2::-1] + row[:2:-1]] * 2]
     with pytest.raises(InputError, match=cause):
         run(analysis(commands, data=write_matrix(folder, datatype, rows)), "reference")
+
+
+def test_earlier_results_are_replaced_only_when_asked(phylocore, analysis, folder):
+    def status(nexus, *options):
+        return phylocore("mrbayes", nexus, "--backend", "reference", *options).returncode
+
+    assert status(analysis(generations=100, mcmc="checkfreq=100")) == 0
+    before = {path: path.read_bytes() for path in folder.glob("out.*")}
+    refused = phylocore("mrbayes", analysis(generations=5), "--backend", "reference")
+    assert refused.returncode == 2 and "--overwrite" in refused.stderr
+    assert {path: path.read_bytes() for path in folder.glob("out.*")} == before
+    assert status(analysis(generations=120, mcmc="append=yes")) == 0 and len(sampled()) == 121
+    assert status(analysis(generations=5), "--overwrite") == 0 and len(sampled()) == 6
+    assert status(analysis("set nowarn=yes;", generations=3)) == 0 and len(sampled()) == 4
 
 
 def test_json_stands_alone_and_a_name_stays_text(phylocore, analysis, folder):
