@@ -1,5 +1,6 @@
 """The host's link to a simulated card. Both simulators share its timing, so their cycles agree."""
 
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
@@ -64,6 +65,9 @@ class SimulatedCard(ABC):
         self.idle(self.card.link_latency)
 
     def close(self) -> None:
+        """Waveforms that end in a fault are kept, since they show its cause. Those cut by Ctrl-C are not."""
+        if isinstance(sys.exception(), KeyboardInterrupt):
+            self.cleanup.__exit__(*sys.exc_info())
         self.cleanup.close()
 
     def _slices(self, count: int) -> Iterator[int]:

@@ -3,12 +3,15 @@
 import json
 import math
 import sys
+from contextlib import closing
 
 import numpy as np
 import pytest
 from vcd.reader import TokenKind, tokenize
 
 from phylocore import cli
+from phylocore.backends import Backend
+from phylocore.errors import HardwareFaultError
 
 GTR = "GTR{1.3,4.1,0.7,0.9,5.6}+F{0.31,0.22,0.19,0.28}"
 # From IQ-TREE 2.0.7.
@@ -165,3 +168,11 @@ def test_waves(run, tiny, tmp_path, backend):
     irq = next(t.var.id_code for t in tokens if t.kind is TokenKind.VAR and t.var.reference == "irq")
     levels = [t.data.value for t in tokens if t.kind is TokenKind.CHANGE_SCALAR and t.data.id_code == irq]
     assert levels.count("1") >= 2
+
+
+@pytest.mark.parametrize(("ending", "kept"), [(KeyboardInterrupt, []), (HardwareFaultError, ["run.vcd"])])
+def test_waves_outlast_a_fault_but_not_ctrl_c(tmp_path, ending, kept):
+    backend = Backend("myhdl", waves=tmp_path / "run.vcd")
+    with pytest.raises(ending), closing(backend.device(backend.core)):
+        raise ending
+    assert [path.name for path in tmp_path.iterdir()] == kept
