@@ -8,12 +8,12 @@ import numpy as np
 from numba import njit, uint8, uint32
 
 from phylocore.errors import InputError
+from phylocore.gpu.alignment.packing import pack
 from phylocore.gpu.alignment.threads import available_threads, slices_for_threads, thread_pool
 
 LETTERS = ascii_uppercase + "*"
 BASES = sum(1 << LETTERS.index(base) for base in "ACGT")
 SCAN_BYTES = 2**14
-JOINED_AT_ONCE = 128  # few enough to stay in the cache
 PADDING = 64  # added to each length when work is estimated, as even an empty sequence takes some
 
 
@@ -33,13 +33,7 @@ class Sequences:
             self.lengths, self.starts = np.full(count, length), np.arange(count)
             self.starts *= length
         else:
-            texts = list(map(str, sequences))
-            self.lengths = np.fromiter(map(len, texts), np.int64, len(texts))
-            self.starts = np.cumsum(self.lengths) - self.lengths
-            self.letters = np.empty(self.lengths.sum(), np.uint8)
-            for first in range(0, len(texts), JOINED_AT_ONCE):
-                joined = "".join(texts[first : first + JOINED_AT_ONCE]).encode("ascii", "replace")
-                self.letters[self.starts[first] :][: len(joined)] = np.frombuffer(joined, np.uint8)
+            self.letters, self.starts, self.lengths = pack(sequences)
         self.letters.flags.writeable = False
         self.alphabet = self._find_alphabet()
 

@@ -1,0 +1,23 @@
+import numpy as np
+import pytest
+
+from phylocore.errors import InputError
+from phylocore.gpu.alignment import packing, threads
+
+
+@pytest.mark.parametrize("count", [0, 1, 2, 300])
+def test_threads_pack_what_join_does(count, monkeypatch):
+    monkeypatch.setattr(packing, "available_threads", lambda: 7)
+    monkeypatch.setattr(threads, "BYTES_WORTH_A_THREAD", 1)
+    rng = np.random.default_rng(count)
+    texts = ["".join(rng.choice(list("ACGTn"), size)) for size in rng.choice([0, 0, 1, 9, 500], count)]
+    letters, starts, lengths = packing.pack(iter(texts))
+    assert letters.tobytes().decode() == "".join(texts)
+    assert [
+        letters[start:][:size].tobytes().decode() for start, size in zip(starts, lengths, strict=True)
+    ] == texts
+
+
+def test_a_string_with_no_utf_8_form_is_refused():
+    with pytest.raises(InputError, match="not a letter"):
+        packing.pack(["AC", "\ud800"])
