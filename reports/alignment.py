@@ -7,6 +7,7 @@ import json
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import typer
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -74,16 +75,26 @@ def _figure(title: str, columns: int = 1, height: float = 4) -> tuple[Figure, li
 
 
 def _speed(data: dict[str, Any]) -> Figure:
-    figure, (axes,) = _figure(
-        f"Alignment of packed sequences on one {data['card']}, transfers included (measured)", height=5
-    )
-    rates = {name: case["gcups"] for name, case in data["gpu"].items()}
-    rates |= {f"thread-per-cell baseline, {size}": rate for size, rate in data["baseline_gcups"].items()}
-    bars = axes.barh(list(rates), list(rates.values()), label="phylocore")
-    axes.bar_label(bars, fmt=lambda rate: f"{rate:,.0f}" if rate >= 10 else f"{rate:.1f}", padding=3)
-    axes.plot(
-        list(GASAL2_GCUPS.values()), list(GASAL2_GCUPS), "kD", label="GASAL2 (measured apart, on an H200)"
-    )
+    figure, (axes,) = _figure(f"Alignment on one {data['card']}, transfers included (measured)", height=6)
+    places = np.arange(len(data["gpu"]))
+    series = {
+        "phylocore, from packed sequences": [case["gcups"] for case in data["gpu"].values()],
+        "phylocore, from and to strings": [case["from_strings"] for case in data["gpu"].values()],
+        "GASAL2, from pinned memory (measured apart, on an H200)": [
+            GASAL2_GCUPS.get(n, 0) for n in data["gpu"]
+        ],
+    }
+    for offset, colour, (label, rates) in zip(
+        (-0.28, 0, 0.28), ("C0", "C9", "C7"), series.items(), strict=True
+    ):
+        bars = axes.barh(places + offset, rates, 0.28, color=colour, label=label)
+        axes.bar_label(bars, [f"{rate:,.0f}" if rate else "" for rate in rates], padding=3, fontsize="small")
+    baselines = {f"linear score, one pair of {size}": rate for size, rate in data["baseline_gcups"].items()}
+    rows = [*data["gpu"], *baselines]
+    label = "the paper's thread for each cell"
+    bars = axes.barh(range(len(places), len(rows)), list(baselines.values()), 0.28, color="C3", label=label)
+    axes.bar_label(bars, fmt="%.1f", padding=3, fontsize="small")
+    axes.set_yticks(range(len(rows)), rows)
     axes.set(xlabel="billions of cells a second (GCUPS)")
     axes.margins(x=0.08)
     axes.invert_yaxis()
@@ -120,27 +131,20 @@ def _thread_scaling(data: dict[str, Any]) -> Figure:
 
 
 def _rank_scaling(data: dict[str, Any]) -> Figure:
-    figure, panels = _figure("Over MPI ranks on one machine", 3, 4.5)
+    figure, panels = _figure("Over MPI ranks on one machine (measured)", 3, 4.5)
     titles = {
         "strong": "Strong: human and mouse pairs",
         "weak": "Weak: pairs in proportion to ranks",
         "msa": "Strong: MSA of 55 BRCA1 genes",
     }
-    labels = {"cpu_ranks": "one CPU thread each", "cuda_ranks": "sharing one GPU"}
-    runs = {label: data[part] for part, label in labels.items() if part in data}
+    runs = {"one CPU thread each": data["cpu_ranks"], "sharing one GPU": data["cuda_ranks"]}
     for axes, (study, title) in zip(panels, titles.items(), strict=True):
         for label, run in runs.items():
             pairs, most = run["pairs_per_rank"], run["points"][-1]["ranks"]
-            size = {"strong": f", {pairs * most:,} pairs", "weak": f", {pairs:,} pairs a rank", "msa": ""}[
-                study
-            ]
-            _line(
-                axes, run["points"], "ranks", study, "o-", f"{label}{size}\n{run['machine']}\n{run['kind']}"
-            )
-        low, high = axes.get_ylim()
-        axes.set_ylim(low / 2, high * 2)  # or noise on a flat line would look like a trend
+            sizes = {"strong": f", {pairs * most:,} pairs", "weak": f", {pairs:,} pairs a rank", "msa": ""}
+            _line(axes, run["points"], "ranks", study, "o-", f"{label}{sizes[study]}\n({run['machine']})")
         axes.set_title(title, fontsize="medium")
-        axes.legend(fontsize="x-small", loc="upper center", bbox_to_anchor=(0.5, -0.15))
+        axes.legend(fontsize="small", loc="upper center", bbox_to_anchor=(0.5, -0.15))
     return figure
 
 

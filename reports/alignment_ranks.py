@@ -1,7 +1,6 @@
 """The MPI job of the alignment scaling study. Its first rank writes the times as JSON."""
 
 import json
-import os
 import sys
 import time
 from collections.abc import Callable
@@ -37,18 +36,13 @@ def jobs(folder: Path, aligner: Aligner, ranks: Ranks, most_ranks: int) -> dict[
     }
 
 
-def aligning_seconds() -> float:
-    """CPU time of the aligner's threads. MPI does its waiting on the main one."""
-    return time.process_time() - time.thread_time()
-
-
-def slowest_rank_seconds(job: Callable[[], object], ranks: Ranks, clock: Callable[[], float]) -> float:
+def slowest_rank_seconds(job: Callable[[], object], ranks: Ranks) -> float:
     """The median of three runs after a warm-up. The jobs are collective, so every rank runs each as often."""
     times = []
     for _ in range(4):
-        start = clock()
+        start = time.perf_counter()
         job()
-        times.append(max(ranks.from_all(clock() - start)))
+        times.append(max(ranks.from_all(time.perf_counter() - start)))
     return median(times[1:])
 
 
@@ -56,22 +50,18 @@ def main(folder: Path, device: str, out: Path) -> None:
     with launched_ranks() as world:
         claim_share(world, device)
         aligner = Aligner(AFFINE, device, threads=1)
-        # With too few cores, the busiest rank's CPU time stands for the time with a core each.
-        projected = device == "cpu" and world.size > (os.cpu_count() or 1)
-        clock = aligning_seconds if projected else time.perf_counter
         points = []
         for size in (2**power for power in range(world.size.bit_length())):
             team = Ranks(world.communicator.Split(int(world.rank < size)))
             if world.rank < size:
                 work = jobs(folder, aligner, team, world.size)
-                seconds = {name: slowest_rank_seconds(job, team, clock) for name, job in work.items()}
+                seconds = {name: slowest_rank_seconds(job, team) for name, job in work.items()}
                 points.append({"ranks": size, **seconds})
             everyone = world.communicator.Ibarrier()
             while not everyone.Test():  # a plain barrier would spin, and slow the ranks that are being timed
                 time.sleep(0.01)
         if world.rank == 0:
             study = {
-                "kind": "projected from the busiest rank's CPU time" if projected else "measured",
                 "machine": gpu_name() if device == "cuda" else processor(),
                 "pairs_per_rank": PAIRS_PER_RANK[device],
                 "points": points,

@@ -179,7 +179,7 @@ def thread_scaling(a: str, b: str) -> dict[str, Any]:
 
 
 def rank_scaling(folder: Path, device: str) -> dict[str, Any]:
-    ranks = max(4, min(available_threads(), 16)) if device == "cpu" else 4
+    ranks = min(available_threads(), 16 if device == "cpu" else 4)
     job = [sys.executable, "-m", "phylocore.reports.alignment_ranks", str(folder), device]
     with TemporaryDirectory() as scratch:
         out = Path(scratch, "times.json")

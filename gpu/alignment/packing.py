@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 from numba import njit
-from numba.types import ExternalFunction, intp
+from numba.core.types import ExternalFunction, intp
 
 from phylocore.errors import InputError
 from phylocore.gpu.alignment.threads import available_threads, slices_for_threads, thread_pool
