@@ -6,6 +6,7 @@ CPython only says where each string's bytes lie, and all threads copy them.
 
 from collections.abc import Iterable
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numba import njit
@@ -14,9 +15,9 @@ from numba.core.types import ExternalFunction, intp
 from phylocore.errors import InputError
 from phylocore.gpu.alignment.threads import available_threads, slices_for_threads, thread_pool
 
-_item_of_list = ExternalFunction("PyList_GetItem", intp(intp, intp))
-_bytes_of_string = ExternalFunction("PyUnicode_AsUTF8AndSize", intp(intp, intp))
-_copy_bytes = ExternalFunction("memcpy", intp(intp, intp, intp))
+_item_of_list: Any = ExternalFunction("PyList_GetItem", intp(intp, intp))
+_bytes_of_string: Any = ExternalFunction("PyUnicode_AsUTF8AndSize", intp(intp, intp))
+_copy_bytes: Any = ExternalFunction("memcpy", intp(intp, intp, intp))
 
 
 def pack(sequences: Iterable[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

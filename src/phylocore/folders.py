@@ -1,14 +1,13 @@
 """Filling a folder again and again without harming a user's own files in it."""
 
 import hashlib
-import signal
-import threading
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from phylocore.errors import InputError
 from phylocore.files import replacing
+from phylocore.interruption import ctrl_c_deferred
 
 MANIFEST = "phylocore.sha256"
 """What was written, as `sha256sum` lists it. Only a file that still matches is replaced or removed."""
@@ -31,7 +30,7 @@ def fill_folder(folder: Path, texts: Mapping[str, str]) -> None:
             f"{folder} has files that phylocore did not write, or that were edited since: "
             f"{', '.join(foreign)}. Move them away or choose another folder"
         )
-    with _interrupt_deferred():
+    with ctrl_c_deferred():
         _write(folder / MANIFEST, _manifest(ours))  # after a kill, both versions of a file are known
         for name in names:
             if name in contents:
@@ -78,18 +77,3 @@ def _remove(folder: Path, name: str) -> None:
     with suppress(OSError):  # a folder with anything left in it stays
         for parent in Path(name).parents[:-1]:
             (folder / parent).rmdir()
-
-
-@contextmanager
-def _interrupt_deferred() -> Iterator[None]:
-    if threading.current_thread() is not threading.main_thread():  # which alone hears signals
-        yield
-        return
-    heard: list[int] = []
-    handler = signal.signal(signal.SIGINT, lambda number, _: heard.append(number))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, handler)
-    if heard:
-        signal.raise_signal(signal.SIGINT)

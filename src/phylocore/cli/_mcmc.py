@@ -21,7 +21,7 @@ def interruptible() -> Iterator[None]:
         yield
     except KeyboardInterrupt:
         console.print("Interrupted. Add --resume to go on from the last checkpoint.")
-        raise SystemExit(130) from None
+        raise
 
 
 @contextmanager

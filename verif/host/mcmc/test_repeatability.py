@@ -76,7 +76,8 @@ def test_a_stop_in_the_middle_of_any_write_is_resumed(run, contents, monkeypatch
 
 def test_killed_and_interrupted_processes_are_resumed(run, arguments, contents, tmp_path):
     eager = (
-        "from phylocore.host.mcmc import analysis; analysis.CHECKPOINT_SECONDS = 0; import phylocore.__main__"
+        "from phylocore.host.mcmc import analysis; analysis.CHECKPOINT_SECONDS = 0; "
+        "from phylocore.__main__ import main; main()"
     )
     checkpoint = tmp_path / "cut" / "a.checkpoint"
     run("whole", generations=2000)
