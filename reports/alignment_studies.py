@@ -95,33 +95,35 @@ def _require_same(found: object, expected: object) -> None:
 def gpu_speed(scoring: Scoring, letters: bytes, count: int, length: int, trace: bool) -> dict[str, float]:
     """GCUPS on new random sequences each time, in ordinary memory, by how they are handed over.
 
-    `gcups` starts from `Sequences`, `from_arrays` also checks every letter, and `from_strings` also joins
+    `gcups` starts from `Sequences`, `from_arrays` also checks every letter, and `from_strings` also packs
     lists of strings and makes a string of each CIGAR.
     """
     gpu, cpu = (
         getattr(Aligner(scoring, device), "align" if trace else "scores") for device in ("cuda", "cpu")
     )
+
+    def with_strings(a: list[str], b: list[str]) -> object:
+        return list(gpu(a, b).cigars) if trace else gpu(a, b)
+
     times = []
     for _ in range(WARM_UPS + REPEATS):
         a, b = random_rows(letters, count, length), random_rows(letters, count, length)
         from_arrays, _ = seconds_of(partial(gpu, a, b))
         packed, found = seconds_of(partial(gpu, Sequences(a), Sequences(b)))
-        times.append((packed, from_arrays))
+        from_strings, _ = seconds_of(partial(with_strings, as_strings(a), as_strings(b)))
+        times.append((packed, from_arrays, from_strings))
     sample = slice(None, None, max(1, count // CHECKED_PAIRS))
     expected = cpu(a[sample], b[sample])
     for ours, theirs in zip(found, expected, strict=True) if trace else [(found, expected)]:
         _require_same(ours[sample], theirs)
 
-    strings = as_strings(a), as_strings(b)
-    from_strings, _ = seconds_of(lambda: list(gpu(*strings).cigars) if trace else gpu(*strings))
-    billions = count * length**2 / 1e9
-    packed_rates, array_rates = billions / np.array(times[WARM_UPS:]).T
+    packed_rates, array_rates, string_rates = count * length**2 / 1e9 / np.array(times[WARM_UPS:]).T
     return {
         "gcups": np.median(packed_rates),
         "lowest": packed_rates.min(),
         "highest": packed_rates.max(),
         "from_arrays": np.median(array_rates),
-        "from_strings": billions / from_strings,
+        "from_strings": np.median(string_rates),
     }
 
 
