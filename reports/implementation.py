@@ -33,7 +33,7 @@ def implement(core: Core, family_name: str, unit: str | None = None, routed: boo
     fitting = None
     if isinstance(core, StreamCore) and unit is None:
         fitting = lanes_that_fit(whole, modules[lane(core).name], family.room)
-    timing = route(design) if routed else None
+    timing = route(design, is_core=unit is None) if routed else None
     return {
         "core": core.name,
         "lanes": core.lanes,

@@ -110,7 +110,7 @@ class StreamCore:
     lanes: int = 1
     tile: int = 256
     """The most patterns that a lane takes through the tree at a time."""
-    multiplier_latency: int = 6
+    multiplier_latency: int = 7
     adder_latency: int = 5
     dsp: Dsp = XILINX_DSP
     banks: Banks = field(default_factory=Banks)

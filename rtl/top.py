@@ -28,7 +28,7 @@ def top(c: Circuit, core: Core) -> None:
 
     boss = c.instance("supervisor", supervisor(), done=c.output("irq"))
     regs = c.instance("registers", register_file(core), **bus, **_named(boss, "control", "faulted"))
-    banks = c.instance("arbiter", arbiter(core.banks), **srams, reopen=boss.begun)
+    banks = c.instance("arbiter", arbiter(core.banks), **srams, reopen=boss.begun, dma_busy=boss.dma_busy)
     stopping = c.named("stopping", new_reset())
     c.assign(stopping, any_of(c, "reset_or_stop", c.rst, boss.stop))
 

@@ -88,13 +88,13 @@ class _Term(NamedTuple):
     value: Signal
 
 
-def multiply(pipe: Pipeline, a: Signal, b: Signal, dsp: Dsp) -> Signal:
-    """The whole product, from pieces that each fit one hard multiplier."""
+def multiply(pipe: Pipeline, a: Signal, b: Signal, dsp: Dsp, cycles: int = 3) -> Signal:
+    """The whole product, from pieces that each take `cycles` through one hard multiplier."""
     if len(a) < len(b):
         a, b = b, a
     width = len(a) + len(b)
     terms = [
-        _Term(x.place + y.place, _piece_product(pipe, x.value, y.value, dsp))
+        _Term(x.place + y.place, _piece_product(pipe, x.value, y.value, dsp, cycles))
         for y in _pieces(pipe, b, dsp.narrow)
         for x in _pieces(pipe, a, dsp.wide)
     ]
@@ -106,13 +106,14 @@ def _pieces(pipe: Pipeline, value: Signal, most: int) -> list[_Term]:
     return [_Term(low, bits(pipe, "piece", value, low, min(most, len(value) - low))) for low in places]
 
 
-def _piece_product(pipe: Pipeline, a: Signal, b: Signal, dsp: Dsp) -> Signal:
+def _piece_product(pipe: Pipeline, a: Signal, b: Signal, dsp: Dsp, cycles: int) -> Signal:
     if max(len(a), len(b)) <= dsp.soft or min(len(a), len(b)) == 1:
-        a, b = sorted((a, b), key=len, reverse=True)
+        # The hard pieces leave time for a register, which ends the long wire that feeds them all.
+        a, b = sorted((pipe.at(pipe.ready(a, b) + 1, side) for side in (a, b)), key=len, reverse=True)
         nothing = zeros(pipe, len(a))
         rows = [_Term(bit.place, choose(pipe, "row", bit.value, a, nothing)) for bit in _pieces(pipe, b, 1)]
         return _sum_terms(pipe, rows, len(a) + len(b))
-    return pipe.call("dsp", hard_multiplier(len(a), len(b)), a=a, b=b).product
+    return pipe.call("dsp", hard_multiplier(len(a), len(b)).taking(cycles), a=a, b=b).product
 
 
 @pipelined

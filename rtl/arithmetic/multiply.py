@@ -84,4 +84,6 @@ def _product(pipe: Pipeline, fmt: Format, dsp: Dsp, x: Number, y: Number) -> Num
     width = len(x.exponent)
     twice_biased = integer.add(pipe, "twice_biased", x.exponent, y.exponent, width)
     exponent = integer.subtract(pipe, "exponent", twice_biased, pipe.constant(fmt.bias, width), width)
-    return settle_top_bit(pipe, fmt, exponent, integer.multiply(pipe, x.significand, y.significand, dsp))
+    cycles = 2 if fmt.ieee else 3  # the paper's latencies leave no third cycle beside the shifters
+    significand = integer.multiply(pipe, x.significand, y.significand, dsp, cycles)
+    return settle_top_bit(pipe, fmt, exponent, significand)

@@ -18,6 +18,14 @@ def bank_ports(banks: Banks) -> tuple[dict[str, int], dict[str, int]]:
 
 
 @module
+def write_word(c: Circuit) -> None:
+    """One bank's write data. It keeps its own copy of `dma_busy`: one for all six would span the chip."""
+    from_dma = resize(c, c.input("dma_word", DMA_BITS), WORD_BITS)
+    word = choose(c, "chosen", c.delayed(c.input("dma_busy"), 1), from_dma, c.input("engine_word", WORD_BITS))
+    c.expose("word", c.delayed(word, 1))
+
+
+@module
 def arbiter(c: Circuit, banks: Banks) -> None:
     """Registers one request a cycle onto the ports, and their answers into `read_data`.
 
@@ -29,10 +37,14 @@ def arbiter(c: Circuit, banks: Banks) -> None:
     reopen, bad_address = c.input("reopen"), c.output("bad_address")
 
     dma["low_address"] = dma["high_address"] = dma["address"]
-    dma["data"] = vector(c, "dma_line", [resize(c, dma["data"], WORD_BITS)] * BANK_COUNT)
-    asked, write, low, high, data = (
-        choose(c, name, dma["active"], dma[name], engine[name]) for name in REQUEST
+    asked, write, low, high = (
+        choose(c, name, dma["active"], dma[name], engine[name]) for name in REQUEST if name != "data"
     )
+    from_dma = {"dma_busy": c.input("dma_busy"), "dma_word": dma["data"]}
+    words = [
+        c.instance("write_word", write_word(), **from_dma, engine_word=word).word
+        for word in elements(c, engine["data"], BANK_COUNT)
+    ]
     beyond, shut, enables = c.wires(1, 1, BANK_COUNT)
     depth, half = banks.depth, BANK_COUNT // 2
 
@@ -47,7 +59,7 @@ def arbiter(c: Circuit, banks: Banks) -> None:
         shut.next = beyond or (shut and not reopen)
 
     addresses = [c.delayed(bits(c, "address", address, 0, banks.address_bits), 1) for address in (low, high)]
-    writing, words = c.delayed(write, 1, reset=True), elements(c, c.delayed(data, 1), BANK_COUNT)
+    writing = c.delayed(write, 1, reset=True)
     answers = []
     for bank, enable in enumerate(elements(c, enables, BANK_COUNT)):
         c.expose(f"bank{bank}_enable", enable)

@@ -10,11 +10,11 @@ def fifo(c: Circuit, width: int, address_bits: int) -> None:
     out_valid, out_data, out_ready = c.output("out_valid"), c.output("out_data", width), c.input("out_ready")
     words = [new_signal(width) for _ in range(1 << address_bits)]
     # One more bit tells a full queue from an empty one.
-    head, tail = c.wires(address_bits + 1, address_bits + 1)
+    head, tail, second = c.wires(address_bits + 1, address_bits + 1, address_bits + 1)
 
     @c.comb
     def show() -> None:
-        out_valid.next = head != tail
+        second.next = head + 1
         in_ready.next = head == tail or head[address_bits:0] != tail[address_bits:0]
         out_data.next = words[head[address_bits:0]]
 
@@ -28,4 +28,5 @@ def fifo(c: Circuit, width: int, address_bits: int) -> None:
         if in_valid and in_ready:
             tail.next = tail + 1
         if out_valid and out_ready:
-            head.next = head + 1
+            head.next = second
+        out_valid.next = in_valid or (out_valid and not (out_ready and second == tail))

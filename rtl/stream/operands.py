@@ -12,8 +12,8 @@ from phylocore.rtl.cores import (
 )
 from phylocore.rtl.formats import UNSIGNED31
 from phylocore.rtl.kit.circuit import Signal
-from phylocore.rtl.kit.memory import Memory
-from phylocore.rtl.kit.pipeline import GATE, Pipeline, pipelined
+from phylocore.rtl.kit.memory import READ_LATENCY, Memory
+from phylocore.rtl.kit.pipeline import Pipeline, pipelined
 from phylocore.rtl.kit.wiring import (
     bits,
     choose,
@@ -22,13 +22,29 @@ from phylocore.rtl.kit.wiring import (
     join,
     resize,
     select,
-    shift_up,
+    split,
     vector,
     zeros,
 )
 from phylocore.rtl.pipelines.site_root import WEIGHT_BITS
 from phylocore.rtl.registers import Source
 from phylocore.rtl.stream.geometry import LEVEL_BITS, TIP_BITS, line_bits, row_bits
+
+
+@pipelined
+def line_buffer(pipe: Pipeline, address_bits: int, cell_bits: int) -> None:
+    """Takes lines from the banks, and gives one cell of one of them in every cycle.
+
+    As a module it keeps its own copy of `column`: one for all the buffers would span the chip.
+    """
+    lines = Memory(pipe, "lines", CELLS_PER_LINE * cell_bits, address_bits)
+    lines.write(
+        pipe.untimed_input("load"),
+        pipe.untimed_input("load_address", address_bits),
+        pipe.untimed_input("load_data", CELLS_PER_LINE * cell_bits),
+    )
+    cells = elements(pipe, lines.read(pipe.input("address", address_bits)), CELLS_PER_LINE)
+    pipe.finish(chosen=select(pipe, "picked", pipe.input("column", 2), cells))
 
 
 @pipelined
@@ -48,10 +64,15 @@ def operands(pipe: Pipeline, core: StreamCore) -> None:
     row = pipe.input("row", row_bits(core))
 
     def from_banks(name: str, data: Signal, line: Signal) -> Signal:
-        buffer = Memory(pipe, f"{name}_buffer", len(data), len(load_address))
-        buffer.write(pipe.untimed_input(f"load_{name}"), load_address, data)
-        cells = elements(pipe, buffer.read(join(pipe, "address", half, line)), CELLS_PER_LINE)
-        return select(pipe, f"{name}_cell", column, cells)
+        return pipe.call(
+            f"{name}_buffer",
+            line_buffer(len(load_address), len(data) // CELLS_PER_LINE),
+            load=pipe.untimed_input(f"load_{name}"),
+            load_address=load_address,
+            load_data=data,
+            address=join(pipe, "address", half, line),
+            column=column,
+        ).chosen
 
     def child(side: str, on_chip: Memory, address: Signal) -> Signal:
         source = pipe.input(f"{side}_source", 2)
@@ -60,7 +81,7 @@ def operands(pipe: Pipeline, core: StreamCore) -> None:
         buffer_line = choose(pipe, "buffer_line", is_tip, tip_line, line)
         cell = from_banks(side, load_data, buffer_line)
         is_on_chip = equals(pipe, "is_on_chip", source, Source.CHIP)
-        earlier = on_chip.read(pipe.at(pipe.ready(buffer_line), address))
+        earlier = on_chip.read(pipe.at(pipe.ready(cell) - READ_LATENCY, address))
         stored = choose(pipe, "stored", is_on_chip, earlier, cell)
         return choose(
             pipe, "child", is_tip, _tip_cell(pipe, cell, bits(pipe, "tip", line, 0, TIP_BITS)), stored
@@ -83,13 +104,10 @@ def operands(pipe: Pipeline, core: StreamCore) -> None:
 def _tip_cell(pipe: Pipeline, cell: Signal, index: Signal) -> Signal:
     """One of a cell's 32 state sets, as a cell of ones and zeros."""
     words = [bits(pipe, "tips", cell, low, DMA_BITS) for low in (0, CELL_BITS // 2)]
-    state_sets, low = pipe.enter(4 * GATE, vector(pipe, "state_sets", words), shift_up(pipe, index, 2))
-    states = pipe.wire(4)
-
-    @pipe.comb
-    def pick_tip() -> None:
-        states.next = state_sets[low + 4 : low]
-
+    group, member = split(pipe, index, group=TIP_BITS - 2, member=2)
+    four_sets = select(pipe, "four_sets", group, elements(pipe, vector(pipe, "state_sets", words), 8))
+    # Each choice reaches across the whole cell, so the two get a cycle each.
+    states = select(pipe, "states", member, elements(pipe, pipe.at(pipe.ready(four_sets), four_sets), 4))
     one, zero = pipe.named("ONE", pipe.constant(UNSIGNED31.one, VALUE_BITS)), zeros(pipe, VALUE_BITS)
     values = [choose(pipe, "tip_value", possible, one, zero) for possible in elements(pipe, states, 4)]
     return join(pipe, "tip_cell", pipe.constant(SCALE_BIAS, SCALE_BITS), vector(pipe, "tip_values", values))

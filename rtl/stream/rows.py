@@ -2,7 +2,7 @@
 
 from phylocore.rtl.cores import CELLS_PER_LINE, StreamCore
 from phylocore.rtl.kit.circuit import Circuit, module
-from phylocore.rtl.kit.wiring import invert, resize
+from phylocore.rtl.kit.wiring import resize
 from phylocore.rtl.stream.geometry import line_bits, row_ports
 from phylocore.rtl.stream.timing import timing
 
@@ -11,12 +11,12 @@ from phylocore.rtl.stream.timing import timing
 def rows(c: Circuit, core: StreamCore) -> None:
     """From the cycle after an `advance` that `has_step`, one row a cycle.
 
-    `spent` rises in the last cycle that the slot must last: its rows or the pipeline's turnaround, with
+    `ending` rises before the last cycle that the slot must last: its rows or the pipeline's turnaround, with
     time for site logs if it `stores_sites`, or time for the result if the last step has just run.
     """
     io = c.declare(
         {"advance": 1, "has_step": 1, "stores_sites": 1, "lines": line_bits(core)},
-        {"valid": 1, "spent": 1} | row_ports(core),
+        {"valid": 1, "ending": 1} | row_ports(core),
     )
     waits = timing(core)
     width = (core.tile + waits.total_drain).bit_length()
@@ -54,7 +54,9 @@ def rows(c: Circuit, core: StreamCore) -> None:
                 cycles_left.next = total_drain
         else:
             io.valid.next = io.valid and row != last_row
-            waiting.next = waiting and cycles_left != 1
+            waiting.next = not io.ending
             cycles_left.next = cycles_left - 1
 
-    c.assign(io.spent, invert(c, "not_waiting", waiting))
+    @c.comb
+    def foresee_end() -> None:
+        io.ending.next = not waiting or cycles_left == 1

@@ -69,7 +69,7 @@ def sequencer(c: Circuit, core: StreamCore) -> None:
     IDLE, FETCH, WRITE_BACK, DECODE, LEFT, RIGHT, WEIGHTS, SETTLE = c.states(8)
     fetch = timing(core).fetch
     state, settling = c.wires(len(IDLE), index_width(fetch))
-    acceptable, fresh, header_beat, bad_step, decoded, passes = c.wires(1, 1, 1, 1, 1, 1)
+    acceptable, fresh, header_beat, bad_step, decoded, passes, settles = c.wires(1, 1, 1, 1, 1, 1, 1)
     c.assign(step.arrives, c.delayed(c.named("header_beat", header_beat), fetch, reset=True))
     judged = c.delayed(step.arrives, DECODE_CYCLES - 1, reset=True)
     most_lines, nearly_settled = core.tile_lines, fetch - 2
@@ -92,7 +92,7 @@ def sequencer(c: Circuit, core: StreamCore) -> None:
         mover.go.next = fresh and wanted
         header_beat.next = io.beat and io.wants_matrices and io.beat_line == 0
         bad_step.next = judged and step.bad
-        advance.next = io.settled and feed.spent
+        settles.next = not advance and (io.settled or (state == SETTLE and settling == nearly_settled))
 
     @c.comb
     def find_passing() -> None:
@@ -110,7 +110,8 @@ def sequencer(c: Circuit, core: StreamCore) -> None:
         io.bad_command.next = bad_step or (io.start and not acceptable)
         decoded.next = (judged and not step.bad) or (decoded and not advance)
         settling.next = settling + 1 if state == SETTLE else 0
-        io.settled.next = not advance and (io.settled or (state == SETTLE and settling == nearly_settled))
+        io.settled.next = settles
+        advance.next = settles and feed.ending  # a cycle ahead, since it enables some hundreds of registers
         fresh.next = passes
         if advance:
             state.next = FETCH if walk.more or trail.unfinished else IDLE

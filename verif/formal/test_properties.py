@@ -40,6 +40,7 @@ def shell_check(core, engine):
         "one_user": Fault("supervisor", "busy", "dma_busy"),
         "in_range": Fault("arbiter", "beyond", "0"),
         "as_asked": Fault("arbiter", "bank4_address", "bank0_address"),
+        "right_word": Fault("arbiter", "bank4_write_data", "bank0_write_data"),
         "never_dropped_silently": Fault("arbiter", "bad_address", "0"),
     }
     return Check(top(core), "shell.vh", INDUCTION, faults, {"DEPTH": BANKS.depth}, free=(engine,))

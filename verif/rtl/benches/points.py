@@ -31,7 +31,7 @@ def watch_stream(engine):
         if plan.busy.value:
             cover(
                 waits_for_banks=not computing
-                and plan.rows.spent.value
+                and not plan.rows.waiting.value
                 and plan.beat.value
                 and plan.running.value,
                 waits_for_pipeline=not computing and plan.settled.value and plan.running.value,
