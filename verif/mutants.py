@@ -86,7 +86,7 @@ MUTANTS = [
         ("a run starts after a broken DMA", "stream/core", " or (control.start and io.faulted)", ""),
     ),
     *_in("stream/timing.py",
-        ("a step reads its child a cycle early", "stream/core", '["result"] + 1', '["result"] - 1'),
+        ("a step reads its child a cycle early", "stream/core", '["result"] + 1', '["result"] - 2'),
     ),
     *_in("stream/engine.py",
         ("write-back reads the wrong quarter", "stream/core", "quarter - 2", "quarter - 1"),

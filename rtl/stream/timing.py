@@ -18,7 +18,7 @@ class Timing(NamedTuple):
     fetch: int
     """From a burst's read to its line reaching the lanes, through one more register on the way there."""
     turnaround: int
-    """The shortest slot after which a step may read what the one before it wrote."""
+    """From a row to its result being on chip. The next step's row reads that two cycles after it starts."""
     site_drain: int
     """From a row to its site's log leaving the result buffer's port free."""
     total_drain: int
