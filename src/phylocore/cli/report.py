@@ -25,7 +25,7 @@ def command(
         typer.Option("--rerun-studies", help="Redo the paper's studies on $PHYLOCORE_DATA; about 8 minutes."),
     ] = False,
     rerun_synthesis: Annotated[
-        bool, typer.Option("--rerun-synthesis", help="Synthesise and route again; an hour or more.")
+        bool, typer.Option("--rerun-synthesis", help="Synthesise and route again; about half an hour.")
     ] = False,
     as_json: JsonOption = False,
 ) -> None:
