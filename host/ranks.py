@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from phylocore.errors import InputError, MissingToolError, PhylocoreError
+from phylocore.interruption import is_interrupted
 
 Item = TypeVar("Item")
 
@@ -67,7 +68,7 @@ def launched_ranks() -> Iterator[Ranks]:
     try:
         yield Ranks(COMM_WORLD)
     except BaseException as error:
-        if not isinstance(error, PhylocoreError | OSError | KeyboardInterrupt):
+        if not (isinstance(error, PhylocoreError | OSError) or is_interrupted()):
             traceback.print_exc()
         print(
             f"Error: rank {COMM_WORLD.rank}: {str(error) or type(error).__name__}",

@@ -12,6 +12,7 @@ from phylocore.errors import HardwareFaultError
 from phylocore.files import replacing
 from phylocore.host.card.device import Words
 from phylocore.host.card.settings import Card
+from phylocore.interruption import is_interrupted
 from phylocore.progress import Ticker
 
 PATIENCE = 1000
@@ -66,7 +67,7 @@ class SimulatedCard(ABC):
 
     def close(self) -> None:
         """Waveforms that end in a fault are kept, since they show its cause. Those cut by Ctrl-C are not."""
-        if isinstance(sys.exception(), KeyboardInterrupt):
+        if is_interrupted():
             self.cleanup.__exit__(*sys.exc_info())
         self.cleanup.close()
 

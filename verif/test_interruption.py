@@ -7,7 +7,7 @@ import pytest
 
 PROGRAM = """
 import ctypes, signal, threading, time
-from phylocore.interruption import ending_on_ctrl_c
+from phylocore.interruption import ending_on_ctrl_c, is_interrupted
 
 def ctrl_c():
     signal.raise_signal(signal.SIGINT)
@@ -30,7 +30,7 @@ with ending_on_ctrl_c():
         {}()
         time.sleep(600)
     finally:
-        print("cleaned up")
+        print("cleaned up", is_interrupted())
 """
 
 
@@ -40,4 +40,4 @@ with ending_on_ctrl_c():
 def test_ctrl_c_ends_the_process(landing):
     command = [sys.executable, "-c", PROGRAM.format(landing)]
     done = subprocess.run(command, capture_output=True, text=True, timeout=120)
-    assert (done.returncode, done.stdout, done.stderr) == (130, "cleaned up\n", "")
+    assert (done.returncode, done.stdout, done.stderr) == (130, "cleaned up True\n", "")

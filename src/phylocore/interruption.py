@@ -9,18 +9,23 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 EXIT_STATUS = 130
+_heard = threading.Event()
+
+
+def is_interrupted() -> bool:
+    """Whether the stack is unwinding from Ctrl-C, whatever error that has become on the way."""
+    return _heard.is_set() or isinstance(sys.exception(), KeyboardInterrupt)
 
 
 @contextmanager
 def ending_on_ctrl_c() -> Iterator[None]:
     """After Ctrl-C, end the process as soon as the block has unwound, and wait for no other thread.
 
-    Compilers and imports turn KeyboardInterrupt into other errors, and LLVM's callbacks drop it.
+    Compiled code and imports turn KeyboardInterrupt into other errors, and LLVM's callbacks drop it.
     """
-    heard = threading.Event()
 
     def interrupt(*_: object) -> None:
-        heard.set()
+        _heard.set()
         raise KeyboardInterrupt
 
     def resend_if_dropped(unraisable: Any) -> None:
@@ -35,7 +40,7 @@ def ending_on_ctrl_c() -> Iterator[None]:
     try:
         yield
     finally:
-        if heard.is_set():
+        if _heard.is_set():
             with suppress(OSError, KeyboardInterrupt):
                 sys.stdout.flush()
             os._exit(EXIT_STATUS)
@@ -46,11 +51,11 @@ def ctrl_c_deferred() -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread():  # which alone hears signals
         yield
         return
-    heard: list[int] = []
-    handler = signal.signal(signal.SIGINT, lambda number, _: heard.append(number))
+    held: list[int] = []
+    handler = signal.signal(signal.SIGINT, lambda number, _: held.append(number))
     try:
         yield
     finally:
         signal.signal(signal.SIGINT, handler)
-    if heard:
+    if held:
         signal.raise_signal(signal.SIGINT)

@@ -9,6 +9,7 @@ from typing import Any
 from phylocore.backends import Backend
 from phylocore.cli._output import print_json, print_rows
 from phylocore.host.mcmc import Estimate, Result, Watcher
+from phylocore.interruption import is_interrupted
 from phylocore.progress import console, progress_bars
 
 _LOG_SECONDS = 30
@@ -19,9 +20,9 @@ _HIGHEST_ASDSF, _LOWEST_ESS = 0.01, 200
 def interruptible() -> Iterator[None]:
     try:
         yield
-    except KeyboardInterrupt:
-        console.print("Interrupted. Add --resume to go on from the last checkpoint.")
-        raise
+    finally:
+        if is_interrupted():
+            console.print("Interrupted. Add --resume to go on from the last checkpoint.")
 
 
 @contextmanager
