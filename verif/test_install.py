@@ -25,7 +25,7 @@ def call(*command, cwd):
 def copy(tmp_path):
     """The sources alone, so that building leaves nothing in the checkout and takes nothing stale from it."""
     junk = shutil.ignore_patterns("__pycache__", "*.egg-info")
-    for folder in SOURCES:
+    for folder in *SOURCES, "examples":  # the report links to its example there
         shutil.copytree(CHECKOUT / folder, tmp_path / "copy" / folder, symlinks=True, ignore=junk)
     for name in "pyproject.toml", "README.md", "LICENSE":
         shutil.copy(CHECKOUT / name, tmp_path / "copy")
