@@ -9,7 +9,7 @@ from numba import njit, uint8, uint32
 
 from phylocore.errors import InputError
 from phylocore.gpu.alignment.packing import pack
-from phylocore.gpu.alignment.threads import available_threads, slices_for_threads, thread_pool
+from phylocore.gpu.alignment.threads import available_threads, map_pieces, slices_for_threads
 
 LETTERS = ascii_uppercase + "*"
 BASES = sum(1 << LETTERS.index(base) for base in "ACGT")
@@ -44,7 +44,7 @@ class Sequences:
         threads = available_threads()
         pieces = [self.letters[piece] for piece in slices_for_threads(self.letters.size, threads)]
         present = 0
-        for found in (thread_pool(threads).map if len(pieces) > 1 else map)(_letters_in, pieces):
+        for found in map_pieces(_letters_in, pieces, threads):
             present |= found
         if present >> len(LETTERS):
             allowed = np.isin(np.arange(256), list((LETTERS + LETTERS.lower()).encode()))

@@ -13,7 +13,7 @@ from numba import njit
 from numba.core.types import ExternalFunction, intp
 
 from phylocore.errors import InputError
-from phylocore.gpu.alignment.threads import available_threads, slices_for_threads, thread_pool
+from phylocore.gpu.alignment.threads import available_threads, map_pieces, slices_for_threads
 
 _item_of_list: Any = ExternalFunction("PyList_GetItem", intp(intp, intp))
 _bytes_of_string: Any = ExternalFunction("PyUnicode_AsUTF8AndSize", intp(intp, intp))
@@ -32,11 +32,10 @@ def pack(sequences: Iterable[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     letters, threads = np.empty(lengths.sum(), np.uint8), available_threads()
     firsts = np.searchsorted(starts, [piece.start for piece in slices_for_threads(letters.size, threads)])
 
-    def copy(bounds: tuple[int, int]) -> None:
-        share = slice(*bounds)
+    def copy(share: slice) -> None:
         _copy(letters.ctypes.data, starts[share], addresses[share], lengths[share])
 
-    list((thread_pool(threads).map if len(firsts) > 1 else map)(copy, pairwise([*firsts, len(texts)])))
+    map_pieces(copy, [slice(*bounds) for bounds in pairwise([*firsts, len(texts)])], threads)
     return letters, starts, lengths
 
 

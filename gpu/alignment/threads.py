@@ -2,11 +2,16 @@
 
 import os
 import platform
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from typing import TypeVar
 
 from phylocore.gpu.device import require_cupy
 from phylocore.host.ranks import Ranks
+
+Piece = TypeVar("Piece")
+Result = TypeVar("Result")
 
 BYTES_WORTH_A_THREAD = 2**22
 
@@ -28,6 +33,11 @@ def claim_share(ranks: Ranks, device: str) -> int:
 @cache
 def thread_pool(threads: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads)
+
+
+def map_pieces(work: Callable[[Piece], Result], pieces: Sequence[Piece], threads: int) -> list[Result]:
+    """A lone piece stays on this thread, since waking another would cost more than it."""
+    return list((thread_pool(threads).map if len(pieces) > 1 else map)(work, pieces))
 
 
 def slices_for_threads(size: int, threads: int) -> list[slice]:
