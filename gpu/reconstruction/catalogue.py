@@ -8,11 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phylocore.compiled import njit
+from phylocore.compiled import leaf, njit
 from phylocore.gpu.device import Device
 from phylocore.gpu.reconstruction.fragments import Fragments
 from phylocore.gpu.reconstruction.index import index_on
-from phylocore.gpu.reconstruction.leaf import leaf
 
 NONE = -1
 COMPARED_AT_ONCE = 128

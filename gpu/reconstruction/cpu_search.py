@@ -4,8 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from phylocore.compiled import njit
-from phylocore.gpu.reconstruction.leaf import leaf
+from phylocore.compiled import leaf, njit
 
 PATTERNS_PER_TASK = 4096
 

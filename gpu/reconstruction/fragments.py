@@ -6,9 +6,8 @@ from operator import ne
 
 import numpy as np
 
-from phylocore.compiled import njit
+from phylocore.compiled import leaf, njit
 from phylocore.errors import InputError
-from phylocore.gpu.reconstruction.leaf import leaf
 from phylocore.gpu.reconstruction.text import tag_length, tagged
 
 COUNTED_AT_ONCE = 1 << 15  # a count fits 16 bits

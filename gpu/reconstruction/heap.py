@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from phylocore.gpu.reconstruction.leaf import leaf
+from phylocore.compiled import leaf
 
 
 @leaf

@@ -10,12 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phylocore.compiled import njit
+from phylocore.compiled import leaf, njit
 from phylocore.gpu.reconstruction.budget import Budget
 from phylocore.gpu.reconstruction.catalogue import NONE, Catalogue, enclosing, extends, following
 from phylocore.gpu.reconstruction.graph import END, START, Graph
 from phylocore.gpu.reconstruction.heap import pop, push
-from phylocore.gpu.reconstruction.leaf import leaf
 
 FIRST_RUN_LIMIT = 4
 EXPECTED_OCCURRENCES = 2  # as itself, and inside a fragment of the other cutting; more makes it common

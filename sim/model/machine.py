@@ -8,14 +8,9 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import DTypeLike, NDArray
 
-from phylocore.compiled import njit
 from phylocore.errors import InputError
 
 CACHE_LINE = 64
-
-leaf = njit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
-"""Compiles a function that allocates nothing, without the reference counting that keeps loops scalar."""
-inlined = njit(forceinline=True, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 
 def lazy_zeros(count: int, kind: DTypeLike) -> NDArray[Any]:

@@ -6,13 +6,12 @@ import numpy as np
 from numpy import float32, float64
 from numpy.typing import NDArray
 
-from phylocore.compiled import njit
+from phylocore.compiled import inlined, leaf, njit
 from phylocore.host.likelihood.rounding import SMALLEST_NORMAL
 from phylocore.rtl.arithmetic import chebyshev
 from phylocore.rtl.arithmetic.chebyshev import DOUBLE_FIT, PAPER_BOUNDS, SINGLE_FIT
 from phylocore.rtl.pipelines.accumulator import DEPTH
 from phylocore.rtl.spec.formats import BINARY32, BINARY64
-from phylocore.sim.model.machine import inlined, leaf
 
 Tables = tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.float64]]
 Pairs = NDArray[np.float32]

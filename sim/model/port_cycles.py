@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from phylocore.compiled import njit
+from phylocore.compiled import leaf, njit
 from phylocore.host.card.settings import Card
 from phylocore.rtl.cores import StreamCore
 from phylocore.rtl.memory.axi_adapter import PULLED_LINES
@@ -18,7 +18,6 @@ from phylocore.rtl.memory.port import PULL_LATENCY
 from phylocore.rtl.shell.send_queue import send_depth, send_latency
 from phylocore.rtl.spec.memory import MOST_IN_FLIGHT, Axi
 from phylocore.sim.dram import serve
-from phylocore.sim.model.machine import leaf
 
 Record = Any
 """One element of a structured array, which compiled code changes in place."""

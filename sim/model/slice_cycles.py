@@ -6,8 +6,8 @@ memory is done by `serve_read` and `serve_write`, which must be called in order 
 
 import numpy as np
 
+from phylocore.compiled import inlined, leaf
 from phylocore.rtl.stream.ports import LOAD_TARGETS, PARTS
-from phylocore.sim.model.machine import inlined, leaf
 from phylocore.sim.model.port_cycles import (
     NEVER,
     Integers,

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from phylocore.compiled import njit, remembered
+from phylocore.compiled import inlined, leaf, njit, remembered
 from phylocore.host.card.program import (
     CHIP,
     DESTINATION,
@@ -32,7 +32,6 @@ from phylocore.rtl.stream.dispatcher import schedule
 from phylocore.rtl.stream.ports import LOAD_TARGETS, PARTS
 from phylocore.rtl.stream.timing import Timing, timing
 from phylocore.sim import dram
-from phylocore.sim.model.machine import inlined, leaf
 from phylocore.sim.model.port_cycles import (
     BUS,
     NEVER,

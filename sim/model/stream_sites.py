@@ -7,10 +7,10 @@ import numpy as np
 from numpy import float32, int32, uint64
 from numpy.typing import NDArray
 
+from phylocore.compiled import inlined, leaf
 from phylocore.rtl.arithmetic.chebyshev import SITE_FIT
 from phylocore.rtl.spec.geometry import SITE_PLACES
 from phylocore.sim.model.lines import BIAS, BLOCK, FRACTION
-from phylocore.sim.model.machine import inlined, leaf
 from phylocore.sim.model.units import Fraction, bits_of, number_of, sum_in_pairs
 
 Memory = NDArray[np.int32]

@@ -15,7 +15,7 @@ from numba.extending import register_jitable
 from numpy import float32, int32, uint64
 from numpy.typing import NDArray
 
-from phylocore.compiled import njit
+from phylocore.compiled import inlined, leaf, njit
 from phylocore.host.card.program import (
     CHIP,
     DESTINATION,
@@ -34,7 +34,7 @@ from phylocore.host.card.program import (
 from phylocore.rtl.spec.geometry import SCALE_BIAS
 from phylocore.rtl.spec.instructions import STACK_LEVELS
 from phylocore.sim.model.lines import BIAS, BLOCK, FIRST_STATE_ROW, FRACTION, HIGHEST_SCALE, SCALE_ROW
-from phylocore.sim.model.machine import fence, inlined, leaf, repeated, with_item
+from phylocore.sim.model.machine import fence, repeated, with_item
 from phylocore.sim.model.stream_kernel import plain_update
 from phylocore.sim.model.stream_sites import MIXTURE_WORDS, Memory, add_logs, add_term
 from phylocore.sim.model.units import Fraction, bits_of, flushed_product, nearest, number_of, sum_in_pairs

@@ -9,10 +9,10 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy import float32, float64, int32
 
+from phylocore.compiled import inlined
 from phylocore.host.likelihood.rounding import SMALLEST_NORMAL
 from phylocore.rtl.kit.wiring import reduce_in_pairs
 from phylocore.rtl.spec.formats import BINARY64
-from phylocore.sim.model.machine import inlined
 
 Fraction = int | None
 """The bits that results keep. None stands for the CPU's own 23, and compiles to its plain instructions."""

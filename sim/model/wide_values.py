@@ -10,13 +10,13 @@ import numpy as np
 from numpy import float32, float64, int32, uint64
 from numpy.typing import NDArray
 
-from phylocore.compiled import njit
+from phylocore.compiled import inlined, leaf, njit
 from phylocore.host.card.program import DESTINATION, ENTRIES, OPTIONS, PUSH, ROOT, STORE, WATCH, Code
 from phylocore.host.likelihood.rounding import SMALLEST_NORMAL
 from phylocore.rtl.spec.geometry import BLOCK_STATES, HEADROOM, SCALE_BIAS
 from phylocore.rtl.spec.instructions import STACK_LEVELS
 from phylocore.sim.model.lines import BIAS, BLOCK, FIRST_STATE_ROW, FRACTION, HIGHEST_SCALE, LINE
-from phylocore.sim.model.machine import fence, inlined, leaf
+from phylocore.sim.model.machine import fence
 from phylocore.sim.model.stream_sites import MIXTURE_WORDS, Memory, add_logs, add_term
 from phylocore.sim.model.stream_values import ON_CHIP, Places, list_vectors
 from phylocore.sim.model.units import Fraction, bits_of, flushed_product, number_of, sum_in_pairs

@@ -59,6 +59,12 @@ def njit(function: Callable[..., Any] | None = None, *, cache: bool = False, **o
     return decorate(function) if function else decorate
 
 
+_FOR_COMPILED_CALLERS: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+leaf = njit(**_FOR_COMPILED_CALLERS)
+"""For a function that allocates nothing. It goes without the reference counts that keep loops scalar."""
+inlined = njit(forceinline=True, **_FOR_COMPILED_CALLERS)
+
+
 class _Store(NullCache):
     def __init__(self, function: Any) -> None:
         self._function = function
