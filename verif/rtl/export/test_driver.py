@@ -5,16 +5,22 @@ import math
 import re
 from contextlib import closing
 from ctypes import CFUNCTYPE, byref, c_double, c_int, c_size_t, c_uint32, c_uint64, c_void_p
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from phylocore.errors import HardwareFaultError
-from phylocore.rtl.export.driver import INNER_CHANGES, SEQUENCES, TIP_CHANGE
+from phylocore.host.likelihood.rounding import SAFE_ENTRY, SAFE_WIDE_ENTRY
+from phylocore.rtl.cores import StreamCore
+from phylocore.rtl.export.driver import INNER_CHANGES, SEQUENCES, TIP_CHANGE, driver_files
+from phylocore.rtl.export.reference import c_header
 from phylocore.rtl.registers import CONTROL, CONTROL_FIELDS, FLAG_FIELDS
-from phylocore.rtl.spec.instructions import ANSWER_FIELDS
+from phylocore.rtl.spec.geometry import blocks_of
+from phylocore.rtl.spec.instructions import ANSWER_FIELDS, HEADER_WORDS, STEP_HEADER_FIELDS, block_order
 from phylocore.sim.verilated import VerilatedCard
 from verif.host.card.boards import BOARDS
+from verif.rtl.entries import step, wide_opening, words_of
 from verif.rtl.export.packages import AXI, assert_fails, assert_passes, edit, readme_command, shell
 
 slow = pytest.mark.slow
@@ -66,6 +72,13 @@ def bus_on(card):
     return Bus(None, *(kind(call) for (_, kind), call in zip(Bus._fields_[1:], calls, strict=True)))
 
 
+def compiled(sources, folder):
+    strict = "-std=c99 -Wall -Wextra -pedantic -Werror -Iinclude"
+    done = shell(f"cc {strict} -shared -fPIC {sources} -o driver.so", folder)
+    assert done.returncode == 0, done.stdout
+    return ctypes.CDLL(str(folder / "driver.so"))
+
+
 @pytest.fixture
 def memory():
     return "axi"
@@ -81,10 +94,7 @@ def card(memory):
 def driver(package, memory, card):
     folder = package(**PACKAGES[memory])
     (folder / "opened.c").write_text(OPENED)
-    strict = "-std=c99 -Wall -Wextra -pedantic -Werror -Iinclude"
-    done = shell(f"cc {strict} -shared -fPIC opened.c driver/phylocore_driver.c -o driver.so", folder)
-    assert done.returncode == 0, done.stdout
-    library = ctypes.CDLL(str(folder / "driver.so"))
+    library = compiled("opened.c driver/phylocore_driver.c", folder)
     library.bus, library.folder = bus_on(card), folder
     ctypes.pointer(Bus.in_dll(library, "board"))[0] = library.bus
     library.phylocore_log_likelihood.restype = c_double
@@ -165,6 +175,49 @@ def test_a_sum_of_any_size_rounds_as_in_python(driver):
     for weights, below in (1, 0), (1, -5), (70, 3**25), (2**32 + 5, 3**41), (2**43, 3**55):
         assert log_likelihood(weights, sum=(weights << 52) - below) == -below * (math.log(2) / 2**29)
     assert log_likelihood(1, impossible=1) == -math.inf
+    assert math.isnan(log_likelihood(1, sum=1 << 51, saturated=1))
+
+
+def test_underflow_gives_no_wrong_number(driver):
+    """Each cherry loses the base that the other has, so the sum says that a possible tree is impossible."""
+    assert driver.run_example() == 0
+    state, entries, answers = identified(driver)
+    matrices = entries[1:, HEADER_WORDS:].view(np.float32).reshape(3, 2, 4, 4)
+    matrices[:2], matrices[2] = np.eye(4) + 2.0**-100, np.eye(4) / 2
+    assert driver.phylocore_submit(state, entries.ctypes, 4) == OK
+    assert driver.phylocore_collect(state, answers.ctypes, 1) == OK
+    assert ANSWER_FIELDS.unpack(int.from_bytes(answers[0].tobytes(), "little"))["impossible"]
+    assert math.isnan(driver.phylocore_log_likelihood(answers.ctypes, c_uint64(len(SEQUENCES[0]))))
+
+
+def test_just_the_steps_that_may_underflow_are_watched(tmp_path):
+    core = StreamCore(states=12)
+    (tmp_path / "phylocore.h").write_text(c_header(core))
+    for name, text in driver_files([0.0], core=core, axi=None, prefix="x", example=[]).items():
+        (tmp_path / Path(name).name).write_text(text)
+    library = compiled("phylocore_driver.c", tmp_path)
+    idle = Bus(None, *(kind(lambda *_: 0) for _, kind in Bus._fields_[1:]))
+
+    def entries_of(states, smallest):
+        blocks = blocks_of(states)
+        matrices = np.zeros((2, 4 * blocks, 4 * blocks), "<f4")
+        matrices[:, :states, :states] = 1 / states
+        matrices[1, 0, states - 1] = smallest
+        for i, j in block_order(blocks):
+            block = matrices[:, 4 * i : 4 * i + 4, 4 * j : 4 * j + 4]
+            yield int.from_bytes(block.tobytes(), "little") << STEP_HEADER_FIELDS.width
+
+    given, expected = [], []
+    for states, least in (4, SAFE_ENTRY), (10, SAFE_WIDE_ENTRY), (3, SAFE_ENTRY), (8, SAFE_WIDE_ENTRY):
+        for entries in given, expected:
+            entries.append(wide_opening(core, last_block=blocks_of(states) - 1))
+        for smallest in least / 2, least, 0.0, 0.1:
+            given += entries_of(states, smallest)
+            expected += (entry | step(watch=smallest < least) for entry in entries_of(states, smallest))
+    found, expected = (words_of(core, each).reshape(len(each), -1).copy() for each in (given, expected))
+    assert library.phylocore_submit(byref(State(idle)), found.ctypes, len(found)) == OK
+    is_step = found[:, HEADER_WORDS:].any(axis=1)
+    np.testing.assert_array_equal(found[is_step], expected[is_step])
 
 
 @slow
