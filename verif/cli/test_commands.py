@@ -1,6 +1,7 @@
 """What holds for every command."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -43,6 +44,16 @@ def test_no_other_program_samples_with_the_papers_log(examples, line):
     name, file = line.split()
     with pytest.raises(InputError, match="too inexact"):
         app([name, str(examples.parent / file), "--core=paper-v6", "--log=paper"], standalone_mode=False)
+
+
+def test_version(capsys):
+    app(["--version"], standalone_mode=False)
+    assert re.fullmatch(r"phylocore \d+\.\d+\S*\n", capsys.readouterr().out)
+
+
+def test_an_unknown_card_is_told_the_names(phylocore):
+    done = phylocore("verilog", "--card", "u250")
+    assert done.returncode == 2 and "'--card': must be sram, u55c" in done.stderr
 
 
 def test_tools(phylocore):

@@ -95,7 +95,7 @@ def test_a_users_file_is_refused_before_any_work(examples, tmp_path, empty_memos
     assert (tmp_path / "explore.csv").read_text() == "mine" and not empty_memos.exists()
 
 
-@pytest.mark.parametrize("text", ["lanes", "lanes=", "lanes=8..1", "lanes=1..99999999999"])
+@pytest.mark.parametrize("text", ["lanes", "lanes=", "lanes=1,", "lanes=8..1", "lanes=1..99999999999"])
 def test_bad_axes(text):
     with pytest.raises(InputError, match="--vary"):
         read_axes([text])

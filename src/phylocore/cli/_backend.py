@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from phylocore.errors import InputError
+
 if TYPE_CHECKING:
     from phylocore.backends import Backend
     from phylocore.host.card.settings import Card
@@ -15,7 +17,10 @@ if TYPE_CHECKING:
 def _card_path(choice: str) -> Path:
     from phylocore.host.card.settings import card_path
 
-    return card_path(choice)
+    try:
+        return card_path(choice)
+    except InputError as error:  # Typer names the option itself
+        raise typer.BadParameter(str(error).removeprefix("--card ")) from None
 
 
 BackendOption = Annotated[

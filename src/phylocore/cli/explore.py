@@ -56,8 +56,8 @@ def command(
     from phylocore.host.partitions import files_read
     from phylocore.reports.page.case import given_or_example
 
-    alignment, tree = given_or_example(alignment, tree)
     axes = read_axes(vary or ())
+    alignment, tree = given_or_example(alignment, tree)
     base = hardware.backend(backend)
     data = api.read_partitions(alignment, seqtype, partitions)
     inputs = alignment, tree, hardware.card, partitions, *files_read(data, model)

@@ -44,4 +44,4 @@ def command(
     if as_json:
         print_json(result)
     else:
-        print(f"Wrote {result['top']} to {out}: {len(result['files'])} files. Start with its README.md.")
+        print(f"Wrote {result['top']} as {len(result['files'])} files. Start with {out / 'README.md'}.")

@@ -172,8 +172,8 @@ def read_axes(texts: Iterable[str]) -> dict[str, list[str]]:
     axes: dict[str, list[str]] = {}
     for text in texts:
         name, _, values = (part.strip() for part in text.partition("="))
-        if not values:
-            raise InputError(f"--vary takes NAME=VALUE,VALUE,... as in lanes=1,2,4, not {text!r}")
+        if not values or values.endswith(","):
+            raise InputError(f"--vary takes NAME=VALUE,... with no spaces, as in lanes=1,2,4, not {text!r}")
         axes.setdefault(name.replace("-", "_"), []).extend(
             value for item in values.split(",") if item.strip() for value in _expanded(item.strip())
         )
