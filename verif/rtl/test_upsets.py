@@ -48,6 +48,7 @@ def chain(rng):
 def bursts_of(work, card):
     before = card.faults.bursts
     work()
+    assert card.faults.bursts > before
     return range(card.faults.bursts - before)
 
 
