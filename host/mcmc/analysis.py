@@ -49,6 +49,7 @@ def analyse(
     open_engine: Callable[[], Engine],
     *,
     engine_identity: Mapping[str, Any] | None = None,
+    engine_options: Mapping[str, Any] | None = None,
     start_tree: Tree | None = None,
     inputs: Sequence[Path] = (),
     resume: bool = False,
@@ -59,16 +60,18 @@ def analyse(
 ) -> Result:
     """Sample, and write the files that start with `out`.
 
-    `engine_identity` is any JSON that must be the same on resuming, and `inputs` are files that must not be
-    written over. With an mpi4py `communicator`, every rank makes this call and gets the same result, and the
-    first alone reads and writes the output. The result has times if the engines are opened on `timeline`.
+    `engine_identity` is any JSON that must be the same on resuming, and `engine_options` any that is only
+    kept. `inputs` are files that must not be written over. With an mpi4py `communicator`, every rank makes
+    this call and gets the same result, and the first alone reads and writes the output. The result has times
+    if the engines are opened on `timeline`.
     """
     if resume and overwrite:
         raise InputError("--resume keeps the earlier output and --overwrite replaces it: choose one")
     partitions = as_partitions(alignment)
     if start_tree is not None and start_tree.names != partitions[0].alignment.names:
         raise InputError("the starting tree's tips are not the alignment's taxa, in their order")
-    output, ranks, identity = Output(out), Ranks(communicator), dict(engine_identity or {})
+    output, ranks = Output(out), Ranks(communicator)
+    identity, options = dict(engine_identity or {}), dict(engine_options or {})
     with ExitStack() as stack:
         earlier = None
         if ranks.rank == 0:
@@ -81,8 +84,11 @@ def analyse(
         settings = ranks.from_first(settings)
         problem = Problem(partitions, settings)
         checkpoint = ranks.from_first(
-            earlier
-            or Checkpoint(settings, fingerprint(partitions), identity, start_sampler(problem, start_tree), {})
+            replace(earlier, engine=identity, options=options)
+            if earlier
+            else Checkpoint(
+                settings, fingerprint(partitions), identity, start_sampler(problem, start_tree), {}, options
+            )
         )
         # The engines come first: if they refuse the job, no file has been touched.
         cards = stack.enter_context(closing(Cards()))
@@ -170,14 +176,7 @@ def _resumable(
         raise InputError(
             f"cannot resume: {output[CHECKPOINT]} is of another alignment, or of other partitions of it"
         )
-    for name in checkpoint.engine | engine:
-        if (given := engine.get(name)) != (kept := checkpoint.engine.get(name)):
-            asked = f"without {name}" if given is None else f"with {name} {given}"
-            begun = "without it" if kept is None else f"with {kept}"
-            raise InputError(
-                f"cannot resume {asked}: the run was begun {begun}. "
-                "Give --backend, --card and the core's options as they were then"
-            )
+    checkpoint.check_engine(engine)
     if settings.generations < (done := checkpoint.sampler.generation):
         raise InputError(f"cannot resume with --generations {settings.generations}: {done} are already done")
     for ending, mark in checkpoint.marks.items():

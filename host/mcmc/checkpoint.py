@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from hashlib import sha256
 from pathlib import Path
@@ -19,6 +19,8 @@ from phylocore.host.mcmc.sampler import SavedSampler
 from phylocore.host.mcmc.settings import Settings
 
 FORMAT, VERSION = "phylocore mcmc checkpoint", 1
+_NOT_IN_OLDER = "--states", "the card's queue_words", "the card's tile_cells", "the card's clock_mhz"
+"""What an older checkpoint's engine lacks because it was not kept. Anything else that it lacks was None."""
 
 
 @dataclass
@@ -31,6 +33,26 @@ class Checkpoint:
     sampler: SavedSampler
     marks: dict[str, Mark]
     """How far each sample file had got, by the end of its name."""
+    options: dict[str, Any]
+    """Those that chose the engine. An older checkpoint has none."""
+
+    def check_engine(self, engine: dict[str, Any]) -> None:
+        """Refuse one that would change the likelihoods or the cycles."""
+        unknown = {name: engine.get(name) for name in _NOT_IN_OLDER}
+        for name, given, kept in _differences(engine, unknown | self.engine):
+            asked = f"without {name}" if given is None else f"with {name} {given}"
+            begun = "without it" if kept is None else f"with {kept}"
+            advice = ". Give --card as it was then" * name.startswith("the card's")
+            raise InputError(f"cannot resume {asked}: the run was begun {begun}{advice}")
+
+
+def _differences(given: dict[str, Any], kept: dict[str, Any]) -> Iterator[tuple[str, Any, Any]]:
+    for name in given | kept:
+        new, old = given.get(name), kept.get(name)
+        if isinstance(new, dict) and isinstance(old, dict):
+            yield from ((f"{name}.{key}", now, then) for key, now, then in _differences(new, old))
+        elif new != old:
+            yield name, new, old
 
 
 def fingerprint(partitions: Sequence[Partition]) -> str:
@@ -71,7 +93,8 @@ def read_checkpoint(path: Path) -> Checkpoint:
     }
     marks = {ending: Mark(*mark) for ending, mark in content["marks"].items()}
     settings = Settings(**content["settings"])
-    return Checkpoint(settings, content["alignment"], content["engine"], SavedSampler(**sampler), marks)
+    engine, options = content["engine"], content.get("options", {})
+    return Checkpoint(settings, content["alignment"], engine, SavedSampler(**sampler), marks, options)
 
 
 def _checksum(content: object) -> str:

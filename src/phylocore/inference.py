@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from phylocore.backends import SIMULATORS, Backend
+from phylocore.backends import Backend
 from phylocore.errors import InputError
 from phylocore.gpu.sharing import claim_share
 from phylocore.host.alignment import Alignment, Partition
@@ -21,6 +21,7 @@ from phylocore.host.substitution import parse_model
 from phylocore.host.timeline import Timeline
 from phylocore.host.tree import Tree
 from phylocore.progress import console
+from phylocore.resuming import identity_of, options_of, saved_backend
 
 __all__ = [
     "Consensus",
@@ -29,6 +30,7 @@ __all__ = [
     "error_against_float64",
     "mcmc",
     "robinson_foulds",
+    "saved_backend",
     "saved_settings",
 ]
 
@@ -47,11 +49,12 @@ def mcmc(
 ) -> Result:
     """Run an analysis, and write the files whose names start with `out`.
 
-    On resuming, `settings` default to the saved ones. With an mpi4py `communicator`, every rank makes this
-    call and gets the same result.
+    On resuming, `settings` and `backend` default to the saved ones. With an mpi4py `communicator`, every rank
+    makes this call and gets the same result.
     """
     saved = saved_settings(out) if resume else None
-    settings, backend = settings or saved or Settings(), backend or Backend()
+    settings = settings or saved or Settings()
+    backend = backend or (saved_backend(out, communicator) if resume else Backend())
     if settings.prior_only and backend != Backend():
         raise InputError("--prior-only computes no likelihood, so no back end, core or card applies")
     _check_records(
@@ -70,13 +73,14 @@ def mcmc(
     if isinstance(start_tree, Path | str):
         start_tree = None if saved else read_tree(start_tree, partitions[0].alignment.names, STARTING_BRANCH)
     backend = with_own_threads(backend, Ranks(communicator))
-    timeline = Timeline()
+    timeline, states = Timeline(), max(len(part.alignment.alphabet.states) for part in partitions)
     return analyse(
         partitions,
         out,
         settings,
         partial(backend.open, timeline),
-        engine_identity=_identity(backend),
+        engine_identity=identity_of(backend, states),
+        engine_options=options_of(backend),
         start_tree=start_tree,
         inputs=[Path(file) for file in files if isinstance(file, Path | str)],
         resume=resume,
@@ -120,18 +124,3 @@ def _partitions(data: Data, settings: Settings, saved: Settings | None = None) -
     if isinstance(data, Alignment) and (settings.partitions or settings.seqtype):
         raise InputError("the settings' seqtype and partitions say how to read a file, so give its path")
     return as_partitions(data)
-
-
-def _identity(backend: Backend) -> dict[str, Any]:
-    """The simulators and the fast model give the same bits and cycles, so one may resume another's run."""
-    described = backend.settings()
-    card = {
-        f"the card's {name}": value
-        for name, value in (described["card"] or {}).items()
-        if name != "clock_mhz"
-    }
-    name = "model" if backend.name in SIMULATORS else backend.name
-    options = {f"--{option}": described[option] for option in ("core", "lanes", "log")}
-    if backend.core and backend.core.is_narrow:
-        options["--fraction-bits"] = backend.fraction_bits
-    return {"--backend": name} | options | card

@@ -94,11 +94,14 @@ class Hardware:
     fraction_bits: FractionBitsOption = None
     log: LogOption = None
 
+    def as_backend_fields(self) -> dict[str, Any]:
+        shape = {"lanes": self.lanes, "states": self.states, "fraction_bits": self.fraction_bits}
+        return {"card_file": self.card, "core_name": self.core, "log": self.log, **shape}
+
     def backend(self, name: str = "model", **other_fields: Any) -> "Backend":
         from phylocore.backends import Backend
 
-        shape: dict[str, Any] = {"states": self.states, "fraction_bits": self.fraction_bits}
-        return Backend(name, self.core, self.lanes, self.log, self.card, **shape, **other_fields)
+        return Backend(name, **self.as_backend_fields(), **other_fields)
 
     def resolved(self) -> tuple["Core", "Card"]:
         backend = self.backend()

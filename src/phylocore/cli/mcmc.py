@@ -62,7 +62,7 @@ def command(
     prior_only: Annotated[bool | None, typer.Option("--prior-only", help="Leave the likelihood out.")] = None,
     cards: Annotated[int | None, typer.Option(help="Spread the chains over this many.  [default: 1]")] = None,
     resume: Annotated[
-        bool, typer.Option("--resume", help="Go on from PREFIX.checkpoint, with its settings.")
+        bool, typer.Option("--resume", help="Go on from PREFIX.checkpoint, with its settings and back end.")
     ] = False,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace an earlier analysis's files.")
@@ -77,11 +77,13 @@ def command(
 
     Example: phylocore mcmc examples/data/primates.nex --out primates --generations 100000 --seed 1
     """
+    from phylocore.backends import Backend
     from phylocore.cli._mcmc import interruptible, print_result, watching
     from phylocore.host.formats import read_partitions
     from phylocore.host.partitions import files_read
     from phylocore.host.ranks import launched_ranks
     from phylocore.inference import Settings, error_against_float64, mcmc, saved_settings, with_own_threads
+    from phylocore.resuming import saved_backend
 
     with interruptible(), launched_ranks() as ranks:
         saved = saved_settings(out) if resume else None
@@ -93,9 +95,13 @@ def command(
         settings = replace(saved or Settings(), **given)
         if is_cut := records.window is None and bool(records.waves or records.timeline):
             records = replace(records, window=f":{_RECORDED_CYCLES}")
-        backend = hardware.backend(backend_name, threads=threads, **records.as_backend_fields())
+        chosen = hardware.as_backend_fields() | records.as_backend_fields()
+        chosen["threads"] = threads
+        if (origin := context.get_parameter_source("backend_name")) and origin.name != "DEFAULT":
+            chosen["name"] = backend_name
+        backend = saved_backend(out, ranks.communicator, **chosen) if resume else Backend(**chosen)
         alignment = read_partitions(source, settings.seqtype, settings.partitions)
-        inputs = hardware.card, start_tree, partitions, *files_read(alignment, settings.model)
+        inputs = backend.card_file, start_tree, partitions, *files_read(alignment, settings.model)
         check_outputs(backend.records, source, *inputs)
         if is_cut and ranks.rank == 0:
             console.print(f"Note: the first {_RECORDED_CYCLES:,} cycles are recorded. --window picks others.")

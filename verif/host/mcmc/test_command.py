@@ -51,12 +51,11 @@ def test_the_papers_log_always_shows_its_error(command):
     assert "against float64" in done.stderr
 
 
-def test_fewer_fraction_bits_show_their_error_and_must_be_kept_on_resuming(command):
+def test_fewer_fraction_bits_show_their_error_on_resuming_too(command):
     done = command("--fraction-bits 12 --seed 1 --json")
     assert 1e-3 < abs(json.loads(done.stdout)["error_against_float64"]) < 3
     assert "with 12 fraction bits" in done.stderr
-    with pytest.raises(InputError, match="cannot resume without --fraction-bits"):
-        command("--resume")
+    assert "with 12 fraction bits" in command("--resume").stderr
 
 
 def test_the_prior_needs_no_engine(command):

@@ -173,14 +173,14 @@ def test_three_ranks_write_what_one_process_does(run, arguments, contents):
 def test_the_verilog_gives_the_models_samples_and_cycles(run, contents, core, model, without_plots):
     on_model, on_rtl = (run(name, backend=Backend(name, core), model=model) for name in ("model", "rtl"))
     assert on_rtl.work == on_model.work
-    assert contents("rtl") == contents("model")
+    assert contents("rtl") | {"a.checkpoint": None} == contents("model") | {"a.checkpoint": None}
 
 
 def test_a_checkpoint_of_version_1_is_resumed(primates, tmp_path, without_plots):
     kept = Path(__file__).parent / "checkpoint_v1"
     out = shutil.copytree(kept, tmp_path / "out") / "a"
     assert (saved_settings(out).generations, saved_settings(out).model) == (100, "GTR+I+G4")
-    last = mcmc(primates, out, backend=Backend("reference"), resume=True).last_states[0]
+    last = mcmc(primates, out, resume=True).last_states[0]
     assert last.log_likelihood == pytest.approx(
         float((kept / "a.run1.p").read_text().splitlines()[-1].split()[1])
     )
