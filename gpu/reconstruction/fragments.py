@@ -6,11 +6,11 @@ from operator import ne
 
 import numpy as np
 
-from phylocore.compiled import leaf, njit
+from phylocore.compiled import inlined, leaf, njit
 from phylocore.errors import InputError
 from phylocore.gpu.reconstruction.text import tag_length, tagged
 
-COUNTED_AT_ONCE = 1 << 15  # a count fits 16 bits
+COUNTED_AT_ONCE = 128  # a count then fits a byte, and a vector holds the most
 
 
 class Fragments:
@@ -88,26 +88,33 @@ def _count_letters(
     """A vectorised pass for each letter of the alphabet met so far. For DNA, that beats a histogram."""
     known = 0
     for fragment in range(len(starts)):
-        stop = starts[fragment] + lengths[fragment]
-        for start in range(starts[fragment], stop, COUNTED_AT_ONCE):
-            letters = text[start : min(start + COUNTED_AT_ONCE, stop)]
-            counted = turn = 0
-            while counted < len(letters):
-                if turn == known:
-                    alphabet[turn] = _first_not_in(alphabet[:known], letters)
-                    known += 1
-                count = _count(alphabet[turn], letters)
-                for pool in range(len(copies)):
-                    counts[pool, alphabet[turn]] += count * copies[pool, fragment]
-                counted, turn = counted + count, turn + 1
+        letters = text[starts[fragment] : starts[fragment] + lengths[fragment]]
+        counted = turn = 0
+        while counted < len(letters):
+            if turn == known:
+                alphabet[turn] = _first_not_in(alphabet[:known], letters)
+                known += 1
+            count = _count(alphabet[turn], letters)
+            for pool in range(len(copies)):
+                counts[pool, alphabet[turn]] += count * copies[pool, fragment]
+            counted, turn = counted + count, turn + 1
 
 
 @leaf
 def _count(letter: int, letters: np.ndarray) -> int:
-    count = np.uint16(0)
-    for at in range(len(letters)):
-        count = np.uint16(count + (letters[at] == letter))
+    odd = len(letters) % COUNTED_AT_ONCE
+    count = _count_in_first(odd, letter, letters)
+    for start in range(odd, len(letters), COUNTED_AT_ONCE):
+        count += _count_in_first(COUNTED_AT_ONCE, letter, letters[start:])
     return int(count)
+
+
+@inlined
+def _count_in_first(length: int, letter: int, letters: np.ndarray) -> np.int64:
+    count = np.uint8(0)
+    for at in range(length):
+        count = np.uint8(count + (letters[at] == letter))
+    return np.int64(count)
 
 
 @leaf
