@@ -4,6 +4,7 @@
 """
 
 import json
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -28,6 +29,12 @@ MAFFT_RECOVERED = {"MAFFT": 0.82, "MAFFT L-INS-i": 0.88}
 
 
 def measure(folder: Path, only: list[str] | None = None) -> dict[str, Any]:
+    # Four figures are all that a time can be trusted to.
+    text = json.dumps(measure_parts(_parts(folder), only))
+    return json.loads(text, parse_float=lambda number: float(f"{float(number):.4g}"))
+
+
+def _parts(folder: Path) -> dict[str, Callable[[], Any]]:
     from phylocore.gpu.device import gpu_name
     from phylocore.reports import alignment_studies as studies
 
@@ -36,7 +43,7 @@ def measure(folder: Path, only: list[str] | None = None) -> dict[str, Any]:
         for count, length in ((3000, 150), (150, 1000), (20, 2800))
         for trace in (False, True)
     ]
-    parts = {
+    return {
         "card": gpu_name,
         "processor": studies.processor,
         "gpu": lambda: {name: studies.gpu_speed(*case) for name, case in studies.GPU_CASES.items()},
@@ -49,9 +56,6 @@ def measure(folder: Path, only: list[str] | None = None) -> dict[str, Any]:
         "cpu_ranks": lambda: studies.rank_scaling(folder, "cpu"),
         "cuda_ranks": lambda: studies.rank_scaling(folder, "cuda"),
     }
-    # Four figures are all that a time can be trusted to.
-    text = json.dumps(measure_parts(parts, only))
-    return json.loads(text, parse_float=lambda number: float(f"{float(number):.4g}"))
 
 
 def figures(data: dict[str, Any]) -> dict[str, Figure]:
@@ -157,7 +161,8 @@ def _accuracy(data: dict[str, Any]) -> Figure:
 
 def main(folder: Path, out: Path = ALIGNMENT.file, only: list[str] | None = None) -> None:
     """Measure all parts, or some, on the sequences in FOLDER. Needs a GPU, mpirun and parasail."""
-    ALIGNMENT.record(partial(measure, folder, only), out, keep_others=bool(only))
+    for part in only or _parts(folder):  # one at a time, so that a run that is cut short keeps what it has
+        ALIGNMENT.record(partial(measure, folder, [part]), out, keep_others=True)
 
 
 if __name__ == "__main__":

@@ -20,6 +20,7 @@ from llvmlite.binding import get_host_cpu_name
 from phylocore.errors import PhylocoreError
 from phylocore.gpu.alignment import Aligner, Scoring, centre_star
 from phylocore.gpu.alignment.baseline import thread_per_cell
+from phylocore.gpu.alignment.strings import strings_at
 from phylocore.gpu.sequences import read_fasta
 from phylocore.host.threads import available_threads, thread_pool
 
@@ -79,8 +80,8 @@ def random_rows(letters: bytes, count: int, length: int) -> np.ndarray:
 
 
 def as_strings(rows: np.ndarray) -> list[str]:
-    text, length = rows.tobytes().decode(), rows.shape[1]
-    return [text[start : start + length] for start in range(0, len(text), length)]
+    count, length = rows.shape
+    return strings_at(rows.ctypes.data + length * np.arange(count), np.full(count, length, np.int32))
 
 
 def sequences_in(path: Path) -> list[str]:
@@ -116,7 +117,7 @@ def gpu_speed(
     for _ in range(WARM_UPS + REPEATS):
         a, b = random_rows(letters, count, length), random_rows(letters, count, length)
         from_arrays, found = seconds_of(partial(gpu, a, b))
-        from_strings, _ = seconds_of(partial(with_strings, as_strings(a), as_strings(b)))
+        from_strings, again = seconds_of(partial(with_strings, as_strings(a), as_strings(b)))
         times.append((from_arrays, from_strings))
     sample = slice(None, None, max(1, count // CHECKED_PAIRS))
     expected = cpu(a[sample], b[sample])
@@ -124,6 +125,7 @@ def gpu_speed(
         _require_same(ours[sample], theirs)
     if trace:
         _require_same(found.spans[sample], expected.spans)
+    _require_same(again[sample], expected.cigars if trace else expected)
 
     array_rates, string_rates = count * length**2 / 1e9 / np.array(times[WARM_UPS:]).T
     return {

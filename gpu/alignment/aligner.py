@@ -59,12 +59,12 @@ class Aligner:
     def scores(
         self, a: SequencesLike, b: SequencesLike, pairs: ArrayLike | None = None, advance: Advance = unwatched
     ) -> np.ndarray:
-        return self._run(_paired(a, b, pairs), False, advance).scores
+        return self._run(_paired(a, b, pairs, self.threads), False, advance).scores
 
     def align(
         self, a: SequencesLike, b: SequencesLike, pairs: ArrayLike | None = None, advance: Advance = unwatched
     ) -> Alignments:
-        return self._run(_paired(a, b, pairs), True, advance)
+        return self._run(_paired(a, b, pairs, self.threads), True, advance)
 
     def co_optimal(self, a: str, b: str, limit: int, advance: Advance = unwatched) -> Alignments:
         """The best global alignments of one pair, up to `limit` of them, in order of preference."""
@@ -73,7 +73,7 @@ class Aligner:
             raise InputError(f"the limit on co-optimal alignments must be at least 1, not {limit}")
         if not (a and b):
             return self.align([a], [b])
-        pair = _paired([a], [b], [(0, 0)])
+        pair = _paired([a], [b], [(0, 0)], self.threads)
         scheme = self._scheme(pair, survey(pair))
         x, y, present = pair.letters(0)
         end, found = best_paths(x, y, scheme.gains(present), self._backend(), advance)
@@ -148,8 +148,8 @@ def _sweep_alone(
     return [end.score, 0, len(cigar), a_start, end.i, b_start, end.j], cigar
 
 
-def _paired(a: SequencesLike, b: SequencesLike, indices: ArrayLike | None) -> Pairs:
-    first, second = (side if isinstance(side, Batch) else Batch(side) for side in (a, b))
+def _paired(a: SequencesLike, b: SequencesLike, indices: ArrayLike | None, threads: int) -> Pairs:
+    first, second = (side if isinstance(side, Batch) else Batch(side, threads) for side in (a, b))
     pairs = Pairs(first.side, second.side, (first, second))
     if indices is None:
         if len(first) != len(second):

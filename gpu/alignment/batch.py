@@ -1,4 +1,4 @@
-"""Many sequences, and pairs of them. Their letters stay where the caller keeps them."""
+"""Many sequences, and pairs of them. Their letters mostly stay where the caller keeps them."""
 
 import ctypes
 import re
@@ -12,6 +12,7 @@ import numpy as np
 
 from phylocore.errors import InputError
 from phylocore.gpu.alignment.letters import STRAY, Side, alphabet_of, gather_all
+from phylocore.gpu.alignment.reads import copied, width_for
 from phylocore.gpu.alignment.strings import locate
 from phylocore.host.threads import available_threads, thread_pool
 
@@ -32,24 +33,23 @@ def require_letters(present: int) -> int:
 
 
 class Batch:
-    """Sequences that nothing has read yet. The aligner checks them on their way to the device."""
+    """Sequences that nothing has checked yet. The aligner does so on their way to the device."""
 
-    def __init__(self, sequences: Iterable[str] | np.ndarray) -> None:
+    def __init__(self, sequences: Iterable[str] | np.ndarray, threads: int = 1) -> None:
         if isinstance(sequences, str | bytes):
             raise InputError("expected a list of sequences, not one string")
-        self._source: tuple[str, ...] | np.ndarray
+        self._source: tuple | np.ndarray
         if isinstance(sequences, np.ndarray) and sequences.dtype == np.uint8 and sequences.ndim == 2:
             self._source = np.ascontiguousarray(sequences)
             self.side = Side(len(sequences), self._source.ctypes.data, sequences.shape[1])
+        elif isinstance(sequences, list) and (width := width_for(sequences, threads)):
+            self.side, self._source = copied(sequences, width, threads)
         else:
             self._source, addresses, lengths = locate(sequences)
             self.side = Side.scattered(addresses, lengths)
 
     def __len__(self) -> int:
         return self.side.size
-
-    def __reduce__(self) -> tuple:
-        return type(self), (self._source,)  # a copy has other addresses
 
     @property
     def lengths(self) -> np.ndarray:
@@ -111,6 +111,9 @@ class Sequences(Batch):
     def __init__(self, sequences: Iterable[str] | np.ndarray) -> None:
         super().__init__(sequences)
         self.check()
+
+    def __reduce__(self) -> tuple:
+        return type(self), (self._source,)  # a copy has other addresses
 
 
 class Pairs(NamedTuple):

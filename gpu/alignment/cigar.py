@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 
 from phylocore.compiled import njit
+from phylocore.gpu.alignment.strings import strings_at
 
 # One bit each, in order of preference. A deletion is a letter of a against a gap, an insertion one of b.
 PAIR, DELETION, INSERTION = 1, 2, 4
 OPERATIONS = np.frombuffer(b" MD I", np.uint8)
+STRINGS_AT_ONCE = 2**12  # so that they are still in the cache when they are used
 
 
 @njit(nogil=True, cache=True)
@@ -61,7 +63,8 @@ class Cigars(Sequence[str]):
 
     def __iter__(self) -> Iterator[str]:
         changes = np.flatnonzero(np.diff(self._places[:, 0], prepend=-1, append=-1)).tolist()
-        return chain.from_iterable(self._of_one_text(self._places[i:j]) for i, j in pairwise(changes))
+        bounds = sorted({*changes, *range(0, len(self), STRINGS_AT_ONCE)})
+        return chain.from_iterable(self._of_one_text(self._places[i:j]) for i, j in pairwise(bounds))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Cigars | list) and list(self) == list(other)
@@ -71,8 +74,7 @@ class Cigars(Sequence[str]):
 
     def _of_one_text(self, places: np.ndarray) -> list[str]:
         numbers, starts, ends = places.T
-        text = str(self._texts[numbers[0]].data, "ascii")
-        return [text[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
+        return strings_at(self._texts[numbers[0]].ctypes.data + starts.astype(np.int64), ends - starts)
 
     def _string(self, text: int, start: int, end: int) -> str:
         return str(self._texts[text].data[start:end], "ascii")

@@ -33,19 +33,19 @@ class Crew:
 
     def __init__(self, serve: Callable[[np.ndarray, int, int], None], threads: int) -> None:
         self._serve, self._threads = serve, threads
-        self._queue = np.zeros(RING + RING_SIZE, np.int64)
-        _open(self._queue)
-        serve(self._queue, 0, 0)  # which compiles it here, where an error can be seen
+        self.queue = np.zeros(RING + RING_SIZE, np.int64)
+        _open(self.queue)
+        serve(self.queue, 0, 0)  # which compiles it here, where an error can be seen
         for _ in range(threads):
-            Thread(target=serve, args=(self._queue, 0, 2**62), daemon=True).start()
+            Thread(target=serve, args=(self.queue, 0, 2**62), daemon=True).start()
 
     def submit(self, job: np.ndarray, parts: int, memory: object) -> "Pending":
         """`memory` is what the job's addresses point into."""
         pending = Pending(job, memory)
         if self._threads:
-            _post(self._queue, pending.address, parts)
+            post(self.queue, pending.address, parts)
         else:
-            self._serve(self._queue, pending.address, parts)
+            self._serve(self.queue, pending.address, parts)
         return pending
 
 
@@ -68,7 +68,7 @@ def _open(queue: np.ndarray) -> None:
 
 
 @njit(cache=True)
-def _post(queue: np.ndarray, job: int, parts: int) -> None:
+def post(queue: np.ndarray, job: int, parts: int) -> None:
     """It holds the GIL, so only one runs at a time."""
     words = view(pointer(job), CREW_WORDS, np.int64)
     words[0], words[1] = parts, 0

@@ -10,7 +10,7 @@ import pytest
 from Bio.Seq import Seq
 
 from phylocore.errors import InputError
-from phylocore.gpu.alignment import Aligner, Scoring, Sequences, batch, cpu, cuda, staging
+from phylocore.gpu.alignment import Aligner, Scoring, Sequences, batch, cpu, cuda, reads, staging
 from phylocore.gpu.alignment.chunks import Limits, divide
 from phylocore.gpu.alignment.gains import Scheme
 from phylocore.gpu.alignment.letters import LETTERS, PIECE, alphabet_of, gather
@@ -74,6 +74,31 @@ def test_locating_neither_keeps_nor_drops_a_reference():
     locate(texts)
     after = sys.getrefcount(texts), sys.getrefcount(texts[0])
     assert after == before
+
+
+@pytest.fixture
+def few_reads_are_many(monkeypatch):
+    monkeypatch.setattr(reads, "FEWEST_READS", 1)
+    monkeypatch.setattr(reads, "SAMPLE", 1)  # the first alone
+
+
+@pytest.mark.parametrize("odd", ["TTTTTT", "", "TT", "T" * 400, np.str_("TT"), Seq("TT")])
+def test_threads_copy_short_reads_and_leave_odd_ones_in_place(few_reads_are_many, odd):
+    texts = [row.tobytes().decode() for row in random_rows(2 * reads.PIECE + 3, 6, b"ACGT")]
+    texts[-2] = texts[reads.PIECE] = odd
+    expected, lengths = "".join(map(str, texts)).encode(), list(map(len, texts))
+    assert reads.width_for(texts, 4) == 6
+    copy = batch.Batch(texts, threads=4)
+    texts.clear()
+    assert copy.lengths.tolist() == lengths
+    assert gathered(copy, len(expected))[0] == expected
+    assert set(copy.sample(1000)) == set(b"ACGT")
+
+
+@pytest.mark.parametrize("stray", "1é€")
+def test_a_stray_among_copied_reads_is_named(few_reads_are_many, stray):
+    with pytest.raises(InputError, match=r"sequence 2 .* at 1"):
+        batch.Batch(["ACG", "ACG", f"A{stray}G"], threads=4).check()
 
 
 def test_a_string_with_no_utf_8_form_is_refused():
