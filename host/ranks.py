@@ -13,6 +13,7 @@ import numpy as np
 
 from phylocore.errors import InputError, MissingToolError, PhylocoreError, how_to_install
 from phylocore.interruption import is_interrupted
+from phylocore.progress import console
 
 Item = TypeVar("Item")
 
@@ -60,12 +61,16 @@ class Ranks:
 
 @contextmanager
 def launched_ranks() -> Iterator[Ranks]:
-    """The ranks that this process was launched among. A failure ends all, or they would wait for it."""
+    """The ranks that this process was launched among. A failure ends all, or they would wait for it.
+
+    Only the first prints notes, since all do the same work and would say the same.
+    """
     _undo_default_binding()
     world = _world()
     if world is None:
         yield Ranks()
         return
+    console.quiet = world.rank > 0
     try:
         yield Ranks(world)
     except BaseException as error:

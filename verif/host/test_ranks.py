@@ -61,9 +61,9 @@ def mpirun():
         pytest.skip("no Open MPI: install Debian's openmpi-bin")
     pytest.importorskip("mpi4py")
 
-    def run(*arguments):
+    def run(*arguments, stderr=None):
         command = ["mpirun", "--allow-run-as-root", "--oversubscribe", *map(str, arguments)]
-        return json.loads(subprocess.check_output(command, timeout=300))
+        return json.loads(subprocess.check_output(command, stderr=stderr, timeout=300))
 
     return run
 
@@ -72,6 +72,17 @@ def mpirun():
 def test_ranks_get_the_launchers_cores(mpirun, wrapper):
     found = mpirun("-n", 2, *wrapper, sys.executable, "-c", RANK)
     assert found == [sorted(os.sched_getaffinity(0))] * 2
+
+
+@pytest.mark.slow
+def test_the_readers_notes_are_printed_once(mpirun, tmp_path):
+    fasta, tree = tmp_path / "in.fa", tmp_path / "start.nwk"
+    fasta.write_text(">a\nACGT\n>b\nACGA\n>c\nACCA\n>d\nTCCA\n")
+    tree.write_text("(a:-0.001,b:0.1,(c:0.1,d:0.1):0.1);")
+    mcmc = ["mcmc", fasta, "--start-tree", tree, "--out", tmp_path / "run", "--generations", 10, "--json"]
+    with (tmp_path / "log").open("w+") as log:
+        mpirun("-n", 2, sys.executable, "-m", "phylocore", *mcmc, stderr=log)
+    assert (tmp_path / "log").read_text().count("taken as zero") == 1
 
 
 def test_a_binding_that_was_asked_for_is_kept(mpirun, monkeypatch):

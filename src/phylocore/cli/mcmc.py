@@ -103,9 +103,9 @@ def command(
         alignment = read_partitions(source, settings.seqtype, settings.partitions)
         inputs = backend.card_file, start_tree, partitions, *files_read(alignment, settings.model)
         check_outputs(backend.records, source, *inputs)
-        if is_cut and ranks.rank == 0:
+        if is_cut:
             console.print(f"Note: the first {_RECORDED_CYCLES:,} cycles are recorded. --window picks others.")
-        if resume and not saved and ranks.rank == 0:
+        if resume and not saved:
             console.print(f"{out} has no checkpoint to resume from.")
         with watching(shown=ranks.rank == 0) as watch:
             result = mcmc(
