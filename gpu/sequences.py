@@ -7,8 +7,9 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
+from string import ascii_uppercase
 from typing import Any, NamedTuple, TextIO
 
 from charset_normalizer.utils import identify_sig_or_bom
@@ -44,6 +45,17 @@ class Record(NamedTuple):
         return (self.header.split(None, 1) or [""])[0]
 
 
+class Records(NamedTuple):
+    """Many, as columns: making a `Record` of a short read takes longer than parsing it."""
+
+    headers: list[str]
+    sequences: list[str]
+
+    @classmethod
+    def of(cls, records: list[Record]) -> "Records":
+        return cls([record.header for record in records], [record.sequence for record in records])
+
+
 def read_fasta(path: Path) -> list[Record]:
     """Every record, in upper case. A sequence may be empty, and holds only letters, `*`, `?` and `!`.
 
@@ -56,18 +68,17 @@ def read_fasta(path: Path) -> list[Record]:
 def read_records(path: Path) -> list[Record]:
     """The records of FASTA or FASTQ, in upper case and without gaps."""
     with text_of(path) as text:
-        return list(_records(io.StringIO(text)))
+        return [record for block in _blocks(io.StringIO(text)) for record in map(Record, *block)]
 
 
-def stream_records(path: Path) -> Iterator[Record]:
-    """The same from a file of any size, of which only a block is held at a time."""
+def stream_records(path: Path) -> Iterator[Records]:
+    """The same from a file of any size, a block at a time."""
     with blaming(path), _text_stream(path) as text:
-        yield from _records(text)
+        yield from _blocks(text)
 
 
-def _records(text: TextIO) -> Iterator[Record]:
-    lines = iter(partial(text.readline, LONGEST_RECORD), "")
-    starts = (line.lstrip(BLANKS) for line in lines)
+def _blocks(text: TextIO) -> Iterator[Records]:
+    starts = (line.lstrip(BLANKS) for line in _lines(text))
     first = next((line for line in starts if line and not line.startswith((";", "#"))), None)
     if first is None:
         raise InputError("the file is empty, with no sequences in it")
@@ -75,8 +86,15 @@ def _records(text: TextIO) -> Iterator[Record]:
         raise InputError("it is not plain text, or is UTF-16 with no byte-order mark: save it as UTF-8")
     if not first.startswith(("@", ">", '">')):
         raise InputError(f"not FASTA or FASTQ: it starts with {first.strip()[:24]!r}, not with '>' or '@'")
-    rows = _fastq_rows(chain([first], lines)) if first[0] == "@" else _fasta_rows(first, text)
-    return (_record(header, letters, drop_gaps=True) for header, letters in rows)
+    return _fastq_blocks(first, text) if first[0] == "@" else _fasta_blocks(first, text)
+
+
+def _lines(text: TextIO) -> Iterator[str]:
+    return iter(partial(text.readline, LONGEST_RECORD), "")
+
+
+def _whole_lines(text: TextIO) -> str:
+    return text.read(BLOCK) + text.readline(LONGEST_RECORD)
 
 
 @contextmanager
@@ -88,15 +106,65 @@ def _text_stream(path: Path) -> Iterator[TextIO]:
             yield text
 
 
-def _fasta_rows(first_line: str, text: TextIO) -> Iterator[tuple[str, str]]:
+def _fasta_blocks(first_line: str, text: TextIO) -> Iterator[Records]:
     held, size = [first_line], len(first_line)
-    while block := text.read(BLOCK) + text.readline(LONGEST_RECORD):  # so it starts a line
+    while block := _whole_lines(text):
         if (cut := block.rfind("\n>") + 1) or block[0] == ">":
-            yield from fasta.records("".join([*held, block[:cut]]))
+            yield from _fasta_records("".join([*held, block[:cut]]))
             held, size, block = [], 0, block[cut:]
         held.append(block)
         _check_size(size := size + len(block))
-    yield from fasta.records("".join(held).rstrip(BLANKS))
+    yield from _fasta_records("".join(held).rstrip(BLANKS))
+
+
+def _fasta_records(text: str) -> Iterator[Records]:
+    """Tidy text is cut up all at once, and any other is read line by line."""
+    if text[0] == ">" and "\ufeff" not in text:
+        headers, sequences = [], []
+        for entry in text[1:].split("\n>"):
+            header, _, letters = entry.partition("\n")
+            headers.append(header.strip())
+            sequences.append(letters.replace("\n", ""))
+        if _are_capitals(sequences):
+            return iter([Records(headers, sequences)])
+    return _cleaned(fasta.records(text))
+
+
+def _fastq_blocks(first_line: str, text: TextIO) -> Iterator[Records]:
+    """Tidy records of four lines are cut up a block at a time. From any other on, each line is looked at."""
+    block = first_line + _whole_lines(text)
+    while block:
+        block += "".join(islice(_lines(text), -block.count("\n") % 4))
+        *lines, unfinished = block.split("\n")
+        titles, sequences, separators, qualities = (lines[start::4] for start in range(4))
+        is_tidy = (
+            not unfinished
+            and len(lines) % 4 == 0
+            and {line[:1] for line in titles} == {"@"}
+            and {line[:1] for line in separators} == {"+"}
+            and [len(line.strip(BLANKS)) for line in qualities] == list(map(len, sequences))
+            and _are_capitals(sequences)
+        )
+        if not is_tidy:
+            yield from _cleaned(_fastq_rows(chain(io.StringIO(block), _lines(text))))
+            return
+        yield Records([title.rstrip(BLANKS)[1:].strip() for title in titles], sequences)
+        block = _whole_lines(text)
+
+
+def _are_capitals(sequences: list[str]) -> bool:
+    return not "".join(sequences).encode().translate(None, ascii_uppercase.encode())
+
+
+def _cleaned(rows: Iterable[tuple[str, str]]) -> Iterator[Records]:
+    held, size = [], 0
+    for header, letters in rows:
+        held.append(_record(header, letters, drop_gaps=True))
+        size += 1 + len(header) + len(letters)
+        if size >= BLOCK:
+            yield Records.of(held)
+            held, size = [], 0
+    yield Records.of(held)
 
 
 def _fastq_rows(lines: Iterator[str]) -> Iterator[tuple[str, str]]:

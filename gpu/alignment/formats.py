@@ -12,15 +12,15 @@ POSITIONS = "a_start", "a_end", "b_start", "b_end"
 
 
 class Aligned(NamedTuple):
-    a: Record
-    b: Record
+    headers: tuple[str, str]
+    sequences: tuple[str, str]
     score: float
     cigar: str | None
     span: tuple[int, ...] | None  # as `Alignments` has it, unless both sequences are always whole
     seqtype: str | None
 
     def rows(self) -> tuple[str, str]:
-        a, b = self.a.sequence, self.b.sequence
+        a, b = self.sequences
         if self.span:
             a, b = a[self.span[0] : self.span[1]], b[self.span[2] : self.span[3]]
         return gapped_rows(a, b, self.cigar or "")
@@ -34,15 +34,15 @@ class Aligned(NamedTuple):
 
     def names(self) -> tuple[str, str]:
         if not self.span:
-            return self.a.header, self.b.header
+            return self.headers
         a_first, a_last, b_first, b_last = self.positions()
-        return f"{self.a.header}/{a_first}-{a_last}", f"{self.b.header}/{b_first}-{b_last}"
+        return f"{self.headers[0]}/{a_first}-{a_last}", f"{self.headers[1]}/{b_first}-{b_last}"
 
 
 def as_table(aligned: Aligned) -> Iterator[str]:
     cigar = "" if aligned.cigar is None else f"\t{aligned.cigar or '*'}"
     positions = "\t{}\t{}\t{}\t{}".format(*aligned.positions()) if aligned.span else ""
-    yield f"{aligned.a.header}\t{aligned.b.header}\t{aligned.score}{cigar}{positions}\n"
+    yield f"{aligned.headers[0]}\t{aligned.headers[1]}\t{aligned.score}{cigar}{positions}\n"
 
 
 def as_fasta(aligned: Aligned) -> Iterator[str]:
@@ -50,13 +50,13 @@ def as_fasta(aligned: Aligned) -> Iterator[str]:
 
 
 def json_entry(aligned: Aligned) -> str:
-    entry = {"a": aligned.a.header, "b": aligned.b.header, "score": aligned.score, "cigar": aligned.cigar}
+    entry = {"a": aligned.headers[0], "b": aligned.headers[1], "score": aligned.score, "cigar": aligned.cigar}
     return json.dumps(entry | dict(zip(POSITIONS, aligned.positions(), strict=False)))
 
 
 def as_view(aligned: Aligned) -> Iterator[str]:
     """Blocks of columns, each row between the positions of its first and last letters."""
-    rows, names = aligned.rows(), (aligned.a.header, aligned.b.header)
+    rows, names = aligned.rows(), aligned.headers
     columns = zip(*(comparable(row, aligned.seqtype) for row in rows), strict=True)
     marks = "".join("|" if x == y else " " if "-" in (x, y) else "." for x, y in columns)
     yield (

@@ -58,7 +58,7 @@ FASTQ_REFUSED = {
 
 
 def streamed(file):
-    return list(stream_records(file))
+    return [record for block in stream_records(file) for record in map(Record, *block)]
 
 
 @pytest.fixture
@@ -110,6 +110,17 @@ def test_blocks_may_end_anywhere(file, block, monkeypatch):
     write_fasta(file, [Record(f"r{k} a>b", "ACGT" * random.choice([0, 1, 15, 70])) for k in range(40)])
     with file.open() as text:
         assert streamed(file) == [(each.description, each.seq) for each in SeqIO.parse(text, "fasta")]
+
+
+@pytest.mark.parametrize("block", [1, 7, 61, 500])
+@pytest.mark.parametrize("untidy", ["", "@w\nAC\nGT\n+\n@I\n+I\n", "@low\nac\n+\nII\n\n"])
+def test_fastq_blocks_may_end_anywhere_and_turn_untidy(file, block, untidy, monkeypatch):
+    monkeypatch.setattr(sequences, "BLOCK", block)
+    lengths = Random(1).choices([1, 2, 15, 70], k=20)
+    tidy = "".join(f"@r{k} a@b\n{'ACGT' * n}\n+\n{'@+'[k % 2] * 4 * n}\n" for k, n in enumerate(lengths))
+    file.write_text(tidy + untidy + tidy)
+    with file.open() as text:
+        assert streamed(file) == [(each.description, each.seq.upper()) for each in SeqIO.parse(text, "fastq")]
 
 
 @pytest.mark.parametrize("mark", ">@")
