@@ -53,7 +53,8 @@ def errors(name: str) -> list[Row]:
     trees = [replace(tree, lengths=tree.lengths * factor) for factor in (1, *one_branch, *all_branches)]
 
     def scores(backend: Backend) -> NDArray[np.float64]:
-        return np.array([found.log_likelihood for found in likelihoods(alignment, trees, model, backend)])
+        scored = likelihoods(alignment, trees, model, backend, truth=False)
+        return np.array([found.log_likelihood for found in scored])
 
     truth, rows = scores(Backend("reference")), []
     for bits in BITS:

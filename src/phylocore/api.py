@@ -74,7 +74,7 @@ class Likelihood:
     recomputed: bool
     """Underflow may have changed some patterns on the back end, so those are from float64."""
     truth: "Likelihood | None" = None
-    """The same in float64, if the back end does not keep the accuracy bound."""
+    """The same in float64, if the back end does not keep the accuracy bound, unless it was declined."""
 
     def relative_error(self, truth: "Likelihood") -> float:
         if self.log_likelihood == truth.log_likelihood:
@@ -96,19 +96,29 @@ def likelihood(
     *,
     store: bool = False,
     by_site: bool = False,
+    truth: bool = True,
     trace: Path | str | None = None,
     trace_site: int | None = None,
 ) -> Likelihood:
     """The log-likelihood of a tree. Files are read, and a model's text is spelled as in IQ-TREE.
 
-    `store` writes every inner node to the banks, as inference needs. The file `trace` follows one site, by
-    default the first, through a simulated core. Bad input raises InputError.
+    `store` writes every inner node to the banks, as inference needs. Without `truth`, the result has none,
+    which saves the float64 work. The file `trace` follows one site, by default the first, through a simulated
+    core. Bad input raises InputError.
     """
     partitions = as_partitions(alignment)
     if not isinstance(tree, Tree):
         tree = read_tree(Path(tree), partitions[0].alignment.names)
     (found,) = likelihoods(
-        partitions, [tree], model, backend, store=store, by_site=by_site, trace=trace, trace_site=trace_site
+        partitions,
+        [tree],
+        model,
+        backend,
+        store=store,
+        by_site=by_site,
+        truth=truth,
+        trace=trace,
+        trace_site=trace_site,
     )
     return found
 
@@ -121,6 +131,7 @@ def likelihoods(
     *,
     store: bool = False,
     by_site: bool = False,
+    truth: bool = True,
     trace: Path | str | None = None,
     trace_site: int | None = None,
 ) -> Iterator[Likelihood]:
@@ -148,7 +159,8 @@ def likelihoods(
         raise InputError("--trace-site needs --trace")
     site = int(site_numbers[0]) if trace_site is None else trace_site
     followed = _followed(Path(trace), site, alignments, compressed, jobs) if trace else None
-    truths = iter(() if backend.keeps_bound else likelihoods(partitions, trees, model, Backend("reference")))
+    has_truth = truth and not backend.keeps_bound
+    truths = likelihoods(partitions, trees, model, Backend("reference")) if has_truth else iter(())
     before = Usage()
     with closing(backend.open(followed=followed)) as engine:
         for number, tree in enumerate(trees):

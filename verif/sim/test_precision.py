@@ -128,6 +128,14 @@ def test_each_bit_halves_the_error(examples):
         assert 0.5 < np.std(found.by_site - truth.by_site) * 2**bits < 3
 
 
+def test_a_truth_that_is_declined_is_not_worked(examples, monkeypatch):
+    arguments = examples / "primates.fasta", examples / "primates.nwk", "JC", Backend(fraction_bits=15)
+    expected = api.likelihood(*arguments).log_likelihood
+    monkeypatch.delattr("phylocore.backends.ReferenceEngine")
+    found = api.likelihood(*arguments, truth=False)
+    assert (found.log_likelihood, found.truth) == (expected, None)
+
+
 @slow
 def test_at_15_bits_a_lane_takes_at_most_60_percent_of_the_dsps():
     default, narrow = (implement(StreamCore(fraction_bits=bits), "xcup")["dsps"] for bits in (23, 15))

@@ -58,7 +58,7 @@ class Case:
         """The whole tree. Raises InputError if the core or the card cannot take it."""
 
         def evaluate() -> tuple[float, float, dict[str, Any]]:
-            found = likelihood(self.partitions, self.tree, self.model, backend, store=store)
+            found = likelihood(self.partitions, self.tree, self.model, backend, store=store, truth=False)
             self.new_runs += 1
             return found.log_likelihood, found.relative_error(self.truth), asdict(found.usage)
 
