@@ -55,8 +55,8 @@ class Sample(NamedTuple):
         return Evaluation(found.log_likelihood + float(change), sites)
 
 
-def part_of(job: Job, patterns: _Indices, store: bool) -> Job:
-    return replace(job, tips=job.tips.take(patterns, axis=1), weights=job.weights[patterns], store=store)
+def part_of(job: Job, patterns: _Indices) -> Job:
+    return replace(job, tips=job.tips.take(patterns, axis=1), weights=job.weights[patterns])
 
 
 def genome_sample(job: Job, share: float = 1.0) -> Sample | None:

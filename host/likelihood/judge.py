@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from phylocore.host.engine import Engine, Evaluation, numbered
+from phylocore.host.engine import Engine, Evaluation, Job, numbered
 from phylocore.host.likelihood import audit, underflow
 from phylocore.host.likelihood.history import History, Outlook, WholeTree
 from phylocore.host.likelihood.program import Mixture, Program
@@ -31,7 +31,7 @@ class Judge:
         self._genome = audit.genome_sample(job, self._share) if audits else None
         if self._genome:
             self._auditor = ReferenceEngine()
-            self._auditor.load(audit.part_of(job, self._genome.patterns, job.store))
+            self._auditor.load(audit.part_of(job, self._genome.patterns))
 
         self.harmless_repeats = audit.harmless_repeats(job, 0.0)
         """With no more than these, any answer may stand."""
@@ -53,9 +53,7 @@ class Judge:
 
     def true_value(self, program: Program) -> float:
         """The log-likelihood of its whole tree, in float64."""
-        reference = ReferenceEngine()
-        reference.load(replace(self._job, store=False))
-        return reference.evaluate(*self._history.whole_tree(program), program.mixture).log_likelihood
+        return _in_float64(self._job, self._history.whole_tree(program), program.mixture).log_likelihood
 
     def _checked(self, program: Program, found: Evaluation, outlook: Outlook) -> Evaluation:
         if not (found.underflowed or outlook.is_tainted):
@@ -82,7 +80,7 @@ class Judge:
         sites = self._agreed_sites(tree, mixture) if is_bounded else np.full(job.patterns, math.nan)
         if len(doubtful := np.flatnonzero(np.isnan(sites))):
             self.recomputations += 1
-            sites[doubtful] = self._in_float64(tree, mixture, doubtful)
+            sites[doubtful] = self._on_host(tree, mixture, doubtful)
         counted = job.weights > 0
         total = math.fsum(sites[counted] * job.weights[counted])
         return Evaluation(total, None if found.by_pattern is None else sites)
@@ -106,7 +104,7 @@ class Judge:
             return found
         if self._is_even(outlook.repeats, found.log_likelihood / self._sites):
             sample = audit.spread_sample(job, self._share)
-            exact = self._in_float64(self._history.whole_tree(program), program.mixture, sample.patterns)
+            exact = self._on_host(self._history.whole_tree(program), program.mixture, sample.patterns)
         return found if sample is None or exact is None else sample.corrected(found, exact, job.weights)
 
     def _on_engine(self, tree: WholeTree, mixture: Mixture, by_pattern: bool) -> Evaluation:
@@ -115,11 +113,12 @@ class Judge:
             self._engine.compile(tree.operations, branches, table, mixture, by_pattern, False, self._number)
         )
 
-    def _in_float64(
-        self, tree: WholeTree, mixture: Mixture, patterns: NDArray[np.intp]
-    ) -> NDArray[np.float64]:
-        reference = ReferenceEngine()
-        reference.load(audit.part_of(self._job, patterns, store=False))
-        sites = reference.evaluate(*tree, mixture, by_pattern=True).by_pattern
-        self.host_site_updates += reference.usage().site_updates
-        return np.asarray(sites)
+    def _on_host(self, tree: WholeTree, mixture: Mixture, patterns: NDArray[np.intp]) -> NDArray[np.float64]:
+        self.host_site_updates += len(tree.operations) * self._job.categories * len(patterns)
+        return np.asarray(_in_float64(audit.part_of(self._job, patterns), tree, mixture).by_pattern)
+
+
+def _in_float64(job: Job, tree: WholeTree, mixture: Mixture) -> Evaluation:
+    reference = ReferenceEngine()
+    reference.load(replace(job, store=False))
+    return reference.evaluate(*tree, mixture, by_pattern=True)
