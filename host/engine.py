@@ -43,6 +43,9 @@ class Engine(ABC):
     The bits of an answer depend on the tree alone, not on how earlier programs built its stored slots.
     """
 
+    errors: Sequence[float] = ()
+    """Each log-likelihood that was spot-checked, less its value in float64. Most engines check none."""
+
     def load(self, *jobs: Job) -> None:
         """Take the tips, forget all slots and zero the usage. Raises InputError if the jobs do not fit.
 

@@ -10,7 +10,6 @@ from phylocore.host.beagle.channel import DATA_AT, Channel, Request
 from phylocore.host.beagle.flags import check_required
 from phylocore.host.beagle.instance import Instance
 from phylocore.host.engine import Engine, Usage
-from phylocore.host.likelihood.guard import SpotCheck
 
 _EVALUATE = int(Request.EVALUATE)
 
@@ -23,8 +22,12 @@ class Service:
     """Its likelihoods are those that the client asked for."""
     instances: int = 0
     engines: int = 0
-    largest_error: float | None = None
-    """Against float64, of the engines that are spot-checked."""
+    errors: list[float] = field(default_factory=list)
+
+    @property
+    def largest_error(self) -> float | None:
+        """Against float64, of the engines that are spot-checked."""
+        return max(self.errors, key=abs, default=None)
 
 
 class Server:
@@ -70,6 +73,5 @@ class Server:
         if engine := self._instances[number].engine:
             self._service.usage += engine.usage()
             self._service.engines += 1
-        if isinstance(engine, SpotCheck):
-            self._service.largest_error = max([self._service.largest_error or 0.0, *engine.errors], key=abs)
+            self._service.errors += engine.errors
         self._instances.pop(number).close()

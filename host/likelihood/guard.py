@@ -93,7 +93,6 @@ class SpotCheck(Guard):
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine, audits=False)
         self.errors: list[float] = []
-        """Each log-likelihood less its value in float64."""
 
     def collect(self) -> Answers:
         submitted, before = self._submitted, self._likelihoods

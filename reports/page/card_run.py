@@ -100,7 +100,7 @@ class _MeteredBackend(Backend):
 
     meter: _Meter = field(default_factory=_Meter)
 
-    def open(self, timeline: Timeline | None = None, followed: Any = None) -> Any:
+    def open(self, timeline: Timeline | None = None, followed: Any = None, spot_checks: bool = False) -> Any:
         assert timeline
 
         def count(programs: Sequence[Program]) -> None:
@@ -108,7 +108,7 @@ class _MeteredBackend(Backend):
             self.meter.traffic.add(programs)
             timeline.resume()
 
-        return Metered(super().open(timeline, followed), count)
+        return Metered(super().open(timeline, followed, spot_checks), count)
 
     def device(self, core: Core, followed: Any = None) -> Device:
         device: Any = super().device(core, followed)

@@ -189,18 +189,20 @@ class Backend:
         if self.core:
             check_model(self.core, categories, invariant)
 
-    def open(self, timeline: Timeline | None = None, followed: "Followed | None" = None) -> Guard:
-        """A new engine, behind the guard against underflow and rounding."""
+    def open(
+        self, timeline: Timeline | None = None, followed: "Followed | None" = None, spot_checks: bool = False
+    ) -> Guard:
+        """A new engine, behind the guard against underflow and rounding.
+
+        `spot_checks` are for another program, which cannot be asked for a tree afterwards to find its error.
+        """
         if followed and self.name not in SIMULATORS:
             raise InputError(f"--trace needs --backend rtl or myhdl: {self.name} has no signals")
         core = self.core
         engine = self._without_core(timeline) if core is None else self._on_card(core, timeline, followed)
+        if spot_checks and not self.keeps_bound:
+            return SpotCheck(engine)
         return Guard(engine, audits=self.name != "reference" and self.keeps_bound)
-
-    def open_for_client(self) -> Guard:
-        """The same for another program, which cannot be asked for a tree afterwards to find its error."""
-        guard = self.open()
-        return guard if self.keeps_bound else SpotCheck(guard.engine)
 
     def _without_core(self, timeline: Timeline | None) -> Engine:
         # Each back end is imported only when chosen: the GPU's must work without the HDL packages.

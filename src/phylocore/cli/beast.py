@@ -32,7 +32,6 @@ def command(
     backend = hardware.backend(backend_name, threads=threads)
     options = options or []
     is_double = backend.name == "reference"
-    run = partial(
-        run_beast, xml, backend.open_for_client, options=options, overwrite=overwrite, is_double=is_double
-    )
+    open_engine = partial(backend.open, spot_checks=True)
+    run = partial(run_beast, xml, open_engine, options=options, overwrite=overwrite, is_double=is_double)
     run_and_report(run, backend, {"file": str(xml), "options": options, "overwrite": overwrite}, as_json)

@@ -28,5 +28,6 @@ def command(
     from phylocore.host.beagle import run_mrbayes
 
     backend = hardware.backend(backend_name, threads=threads)
-    run = partial(run_mrbayes, nexus, backend.open_for_client, overwrite=overwrite)
+    open_engine = partial(backend.open, spot_checks=True)
+    run = partial(run_mrbayes, nexus, open_engine, overwrite=overwrite)
     run_and_report(run, backend, {"file": str(nexus), "overwrite": overwrite}, as_json)
