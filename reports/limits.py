@@ -37,7 +37,7 @@ class Traffic:
         geometry, ports = core.geometry, core.memory.ports
         read, written = self.cells_read + self.tips / geometry.tips_per_cell, self.cells_written
         if dram is None:
-            return geometry.cells_per_line * self.updates / (read + written)
+            return core.memory.line_cells * self.updates / (read + written)
         by_controllers = dram.controllers(ports) * dram.bytes_per_cycle * 8 / (read + written)
         by_ports = ports * dram.width / max(read, written)
         return self.updates * min(by_controllers, by_ports) / core.memory.slot_bits

@@ -335,11 +335,11 @@ class StreamCore(Core):
 
     @property
     def least_tile(self) -> int:
-        return max(2, self.run_grain) * self.geometry.cells_per_line
+        return max(2, self.run_grain) * self.memory.line_cells
 
     @property
     def tile_lines(self) -> int:
-        return self.tile // (self.geometry.cells_per_line * self.run_grain) * self.run_grain
+        return self.tile // (self.memory.line_cells * self.run_grain) * self.run_grain
 
     @property
     def count_bits(self) -> int:

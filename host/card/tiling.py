@@ -25,11 +25,12 @@ class Runs:
 
     def __init__(self, core: StreamCore, tiles: int, lines: int) -> None:
         self.geometry, self.tiles, self.lines = core.geometry, tiles, lines
+        self._across = core.memory.line_cells
         self._slices, self._grain_words = core.slices, core.memory.grain * core.memory.line_words
         self.tip_lines = _round_up(divide_up(lines, self.geometry.tips_per_cell), core.run_grain)
         self.vector_stride = tiles * core.slice_lanes * lines
         self.tip_stride = tiles * core.slice_lanes * self.tip_lines
-        self.cells = core.slices * self.vector_stride * self.geometry.cells_per_line
+        self.cells = core.slices * self.vector_stride * self._across
 
     def dealt(self, words: Words, count: int = 1) -> Words:
         """`count` vectors or tips in DMA's order, which is a grain of each slice in turn."""
@@ -41,7 +42,7 @@ class Runs:
 
     def pack_tips(self, sets: NDArray[np.unsignedinteger]) -> Words:
         """From [tip, cell]. A cell holds the state sets of one column for many lines, the first lowest."""
-        geometry, across = self.geometry, self.geometry.cells_per_line
+        geometry, across = self.geometry, self._across
         runs = sets.reshape(-1, self.lines, across)
         runs = np.pad(runs, ((0, 0), (0, self.tip_lines * geometry.tips_per_cell - self.lines), (0, 0)))
         cells = runs.reshape(-1, geometry.tips_per_cell, across).swapaxes(1, 2).reshape(-1, len(self._shifts))
@@ -51,7 +52,7 @@ class Runs:
         return words
 
     def unpack_tips(self, words: Words) -> NDArray[np.unsignedinteger]:
-        geometry, across = self.geometry, self.geometry.cells_per_line
+        geometry, across = self.geometry, self._across
         every_state = (1 << geometry.states) - 1
         cells = np.empty((len(words), len(self._shifts)), np.min_scalar_type(every_state))
         for place, shift in enumerate(self._shifts):
@@ -74,7 +75,7 @@ class Tiling(Runs):
     """
 
     def __init__(self, core: StreamCore, job: Job, start: int = 0) -> None:
-        lane_lines = divide_up(job.patterns, core.geometry.cells_per_line * core.lanes)
+        lane_lines = divide_up(job.patterns, core.memory.line_cells * core.lanes)
         tiles = divide_up(lane_lines, core.tile_lines)
         used_lines = divide_up(lane_lines, tiles)
         super().__init__(core, tiles, _round_up(used_lines, core.run_grain))
@@ -91,7 +92,7 @@ class Tiling(Runs):
     @cached_property
     def places(self) -> NDArray[np.intp]:
         """The cell of each pattern."""
-        across = self.geometry.cells_per_line
+        across = self._across
         runs, rows = np.divmod(np.arange(self._job.patterns), (self.lines - self.spare_lines) * across)
         return runs * self.lines * across + rows
 

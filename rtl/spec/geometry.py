@@ -91,17 +91,9 @@ class Geometry:
         return dma_words(self.cell_bits)
 
     @property
-    def cells_per_line(self) -> int:
-        return self.line_words // self.cell_words
-
-    @property
     def tips_per_cell(self) -> int:
         """A tip takes a bit for each state, in the part of a cell that DMA reaches."""
         return self.cell_words * DMA_BITS // self.states
-
-    @property
-    def line_bits(self) -> int:
-        return self.cells_per_line * self.cell_bits
 
     @property
     def entry_pair_bits(self) -> int:

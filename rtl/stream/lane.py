@@ -43,7 +43,7 @@ def lane(pipe: Pipeline, core: StreamCore) -> None:
     geometry, valid = core.geometry, pipe.valid_input("valid")
     now = pipe.declare(row_ports(core) | step_ports() | block_ports(core) | PART_PORTS, {})
     loads = {f"load_{target}": 1 for target in LOAD_TARGETS}
-    loads |= {"load_address": PART_BITS + line_bits(core), "load_data": geometry.line_bits}
+    loads |= {"load_address": PART_BITS + line_bits(core), "load_data": core.memory.line_bits}
     loading = {name: pipe.untimed_input(name, width) for name, width in loads.items()}
     entries = pipe.untimed_input("entries", geometry.entry_pair_bits)
     arrives = pipe.untimed_input("load_entries")
@@ -110,7 +110,7 @@ def lane(pipe: Pipeline, core: StreamCore) -> None:
     pipe.finish(pipe.ready(logs.site), sites_stored=when("ends_sites", now.last_row, stores_site))
     _result_buffer(
         pipe,
-        geometry,
+        core,
         now,
         vector=(stores_vector, parent.result),
         site=(stores_site, resize(pipe, logs.site, geometry.cell_bits)),
@@ -127,7 +127,7 @@ def _mix(pipe: Pipeline, geometry: Geometry, now: Ports, at_root: Signal, catego
     return total
 
 
-def _result_buffer(pipe: Pipeline, geometry: Geometry, now: Ports, **writers: tuple[Signal, Signal]) -> None:
+def _result_buffer(pipe: Pipeline, core: StreamCore, now: Ports, **writers: tuple[Signal, Signal]) -> None:
     """Gather cells into lines. The two writers lie at different depths; the sequencer keeps them apart."""
     pipe.comment("Gather the stored cells into lines, in one RAM for each column.")
     read_address = pipe.untimed_input("result_address", PART_BITS + len(now.line))
@@ -142,12 +142,12 @@ def _result_buffer(pipe: Pipeline, geometry: Geometry, now: Ports, **writers: tu
     enable = pipe.delayed(any_of(pipe, "storing", early, late), 1, reset=True)
     write = pipe.delayed(choose(pipe, "chosen", late, late_write, early_write), 1)
     column, address, data = split(
-        pipe, write, to_column=len(now.column), to_address=len(read_address), to_store=geometry.cell_bits
+        pipe, write, to_column=len(now.column), to_address=len(read_address), to_store=core.geometry.cell_bits
     )
     columns = [
         pipe.instance(
             f"results{index}",
-            ram(geometry.cell_bits, len(address)),
+            ram(core.geometry.cell_bits, len(address)),
             write=all_of(
                 pipe, f"column{index}_written", enable, equals(pipe, f"for_column{index}", column, index)
             ),
@@ -155,6 +155,6 @@ def _result_buffer(pipe: Pipeline, geometry: Geometry, now: Ports, **writers: tu
             write_data=data,
             read_address=read_address,
         ).read_data
-        for index in range(geometry.cells_per_line)
+        for index in range(core.memory.line_cells)
     ]
     pipe.expose("result_line", vector(pipe, "gathered", columns))

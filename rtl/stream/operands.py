@@ -62,9 +62,9 @@ def operands(pipe: Pipeline, core: StreamCore) -> None:
     take results back: each is the next step's to use, and some go on the stack too.
     """
     geometry, tip_places = core.geometry, tip_bits(core)
-    cell_bits, columns = geometry.cell_bits, geometry.cells_per_line
+    cell_bits, columns = geometry.cell_bits, core.memory.line_cells
     load_address = pipe.untimed_input("load_address", PART_BITS + line_bits(core))
-    load_data = pipe.untimed_input("load_data", geometry.line_bits)
+    load_data = pipe.untimed_input("load_data", core.memory.line_bits)
     keep_row = pipe.untimed_input("keep_row", place_bits(core))
     kept = pipe.untimed_input("keep_data", cell_bits)
     load_part = pipe.input("load_part", PART_BITS)
@@ -108,7 +108,7 @@ def operands(pipe: Pipeline, core: StreamCore) -> None:
     tip_line = resize(pipe, part(pipe, line, tip_places, len(line) - tip_places), len(line))
     left, right = child("left", stack, popped_from), child("right", previous, row)
     pipe.comment("The pattern's weight.")
-    weights = [part(pipe, load_data, low, WEIGHT_BITS) for low in range(0, geometry.line_bits, cell_bits)]
+    weights = [part(pipe, load_data, low, WEIGHT_BITS) for low in range(0, core.memory.line_bits, cell_bits)]
     pipe.finish(
         left=left, right=right, weight=from_memory("weights", vector(pipe, "weights_in", weights), line)
     )

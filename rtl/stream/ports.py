@@ -42,16 +42,16 @@ def line_bits(core: StreamCore) -> int:
 
 
 def row_bits(core: StreamCore) -> int:
-    return index_width(core.tile_lines * core.geometry.cells_per_line)
+    return index_width(core.tile_lines * core.memory.line_cells)
 
 
 def place_bits(core: StreamCore) -> int:
     """Of a cell's place in a vector on chip, where each row has a cell for each block."""
-    return index_width(core.tile_lines * core.geometry.cells_per_line * core.blocks)
+    return index_width(core.tile_lines * core.memory.line_cells * core.blocks)
 
 
 def column_bits(core: StreamCore) -> int:
-    return index_width(core.geometry.cells_per_line)
+    return index_width(core.memory.line_cells)
 
 
 def run_fields(core: StreamCore) -> tuple[Field, ...]:

@@ -83,7 +83,7 @@ def walker(c: Circuit, core: StreamCore) -> None:
         times(c, name, each, core.slice_lanes, core.count_bits)
         for name, each in {"all_lines": lines, "all_tip_lines": tip_lines}.items()
     )
-    cells = times(c, "cells", lines, core.geometry.cells_per_line, WAIT_BITS)
+    cells = times(c, "cells", lines, core.memory.line_cells, WAIT_BITS)
     tip_last_line, whole_grain = c.wire(width, "last_tip_line"), c.constant(core.run_grain - 1, width)
     turnaround, site_drain = timing(core).turnaround, timing(core).site_drain - 2
     least_wait = turnaround - 2

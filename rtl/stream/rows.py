@@ -10,7 +10,7 @@ from phylocore.rtl.stream.ports import line_bits, row_ports
 def rows(c: Circuit, core: StreamCore) -> None:
     """From the cycle after `advance`, one row a cycle. The last cell of `last_line` is the `last_row`."""
     io = c.declare({"advance": 1, "last_line": line_bits(core)}, {"valid": 1} | row_ports(core))
-    last_column = core.geometry.cells_per_line - 1
+    last_column = core.memory.line_cells - 1
 
     @c.comb
     def find_end() -> None:

@@ -78,7 +78,7 @@ def wide_walker(c: Circuit, core: StreamCore) -> None:
     width, waits = line_bits(core) + 1, timing(core)
     asked_lines, spare = resize(c, header.tile_lines, width), resize(c, header.spare_lines, width)
     used_lines, last_used, rows, least = c.wires(width, width, WAIT_BITS, WAIT_BITS)
-    cells = times(c, "cells", c.named("used_lines", used_lines), core.geometry.cells_per_line, WAIT_BITS)
+    cells = times(c, "cells", c.named("used_lines", used_lines), core.memory.line_cells, WAIT_BITS)
     turnaround, block_turnaround, site_drain = waits.turnaround, waits.block_turnaround, waits.site_drain - 2
 
     @c.seq_no_reset

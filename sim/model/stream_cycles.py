@@ -83,7 +83,7 @@ State = tuple[Records, Records, Records, Integers, Integers, Integers, Integers]
 def new_state(core: StreamCore, card: Card) -> State:
     geometry, when, engine = core.geometry, schedule(core.geometry), np.zeros(1, ENGINE)
     banks_latency = read_latency(core.memory) if core.memory.kind == "banks" else 0
-    sizes = [core.queue_entries, geometry.entry_words, core.slice_lanes, geometry.cells_per_line]
+    sizes = [core.queue_entries, geometry.entry_words, core.slice_lanes, core.memory.line_cells]
     sizes += geometry.tips_per_cell, core.run_grain, banks_latency
     waits = tree_depth(core.slices), (core.slices - 1).bit_length(), when.read, when.first_load
     for name, value in zip(

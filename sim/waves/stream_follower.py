@@ -41,9 +41,7 @@ class StreamFollower(Follower):
         super().__init__(followed)
         self._geometry, self._tiling = core.geometry, lay_out(core, followed.jobs)[followed.job]
         tiling = self._tiling
-        run, self._row = divmod(
-            int(tiling.places[self._pattern]), tiling.lines * core.geometry.cells_per_line
-        )
+        run, self._row = divmod(int(tiling.places[self._pattern]), tiling.lines * core.memory.line_cells)
         own_slice, self._tile, lane = map(
             int, np.unravel_index(run, (core.slices, tiling.tiles, core.slice_lanes))
         )

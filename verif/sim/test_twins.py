@@ -57,7 +57,7 @@ def pattern_counts(core):
             core.root_latency + 75,
         ]
     else:
-        line = core.geometry.cells_per_line
+        line = core.memory.line_cells
         tips, tile = line * core.geometry.tips_per_cell, line * core.tile_lines
         edges = [core.lanes * rows for rows in (1, line, timing(core).turnaround, tips, tile, 2 * tile)]
     return st.builds(lambda edge, off: max(1, edge + off), st.sampled_from(edges), st.integers(-2, 2))

@@ -43,7 +43,7 @@ def random_case(data, core, seed, most_states):
     """With patterns round each edge of a line, the waits of an entry and a step, and a tile."""
     rng, waits = np.random.default_rng(seed), timing(core)
     states = data.draw(st.integers(2, min(most_states, core.states)))
-    edges = [1, waits.staging, waits.turnaround, core.tile_lines * core.geometry.cells_per_line]
+    edges = [1, waits.staging, waits.turnaround, core.tile_lines * core.memory.line_cells]
     patterns = max(1, core.lanes * data.draw(st.sampled_from(edges)) + data.draw(st.integers(-3, 3)))
     mixture = {"categories": int(rng.integers(1, 4)), "invariant": rng.choice([0, 0.2])}
     shortest = data.draw(st.sampled_from([1e-3, 1e-9, 1e-33]))

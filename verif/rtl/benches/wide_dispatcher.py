@@ -18,7 +18,7 @@ STEPS = [
 
 def entries_and_orders(blocks, used_lines):
     """As the manual describes a step."""
-    rows, mix = used_lines * CORE.geometry.cells_per_line, False
+    rows, mix = used_lines * CORE.memory.line_cells, False
     for options, level in STEPS:
         for i, j in block_order(blocks):
             fetches, completes, finishes = i == blocks - 1, i == j, i == j == 0
