@@ -71,7 +71,7 @@ class Check:
             *(f"cutpoint {part.name}" for part in self.free),
             f"hierarchy -check -top {self.module.name}; flatten",
             f"chformal -assert -remove c:* c:{label} %d; select -assert-any r:FLAVOR=assert",
-            "delete -output; opt_clean; check -assert",
+            "setattr -unset keep; delete -output; opt_clean; check -assert",  # leaves what the assertions see
             TO_GATES,
         ]
         YOSYS.run(["-q", "-p", "; ".join(script)], folder)
