@@ -35,11 +35,13 @@ SLICE = np.dtype(
         ("duties", _DUTY, PARTS),
         *integers("steps", "began", "may_begin", retired=PARTS),
         *integers("loads", "is_reading", "read_due", "banks_free", arrived=LOADS),
-        *integers("duties_given", "duties_done", "is_writing", "write_asked", "write_due", done=PARTS),
-        *integers("ended", "summed", "finished", "finished_count"),
+        *integers("duties_given", "duties_done", "is_writing", "write_due", done=PARTS),
+        *integers("summed", "window"),
     ]
 )
 """Counts and times. Those in an array are of the last few steps, loads or duties."""
+OUTCOME = np.dtype(integers("valid", "taken", "a", "b"))
+"""Of a slice, or of the adder that joins `a` and `b`. A time that is not yet known is NEVER."""
 
 LOAD, COMPUTE, DRAIN, WRITE_BACK = range(4)
 
@@ -52,11 +54,12 @@ def note(engine: Record, spans: Integers, phase: int, start: int, end: int) -> N
 
 
 @inlined
-def begin_step(engine: Record, own: Record, is_first: bool, spans: Integers) -> bool:
+def begin_step(engine: Record, own: Record, spans: Integers) -> bool:
     step = engine.step_orders[own.steps % PARTS]
     if own.steps == engine.steps or own.loads < step.loads or own.duties_given - own.duties_done == PARTS:
         return False
-    if step.ends and own.ended > engine.answers:
+    outcome = engine.outcomes[own.window]
+    if step.ends and outcome.taken == NEVER:
         return False
     has_room = own.done[own.duties_given % PARTS]
     now = max(
@@ -64,7 +67,7 @@ def begin_step(engine: Record, own: Record, is_first: bool, spans: Integers) -> 
         own.arrived[(step.loads - 1) % LOADS] + 3,
         has_room + 2,
         own.may_begin,
-        engine.taken + 2 if step.ends else 0,
+        outcome.taken + 2 if step.ends else 0,
     )
     last_row = now + step.rows
     own.began, own.may_begin = now, now + step.least
@@ -79,9 +82,9 @@ def begin_step(engine: Record, own: Record, is_first: bool, spans: Integers) -> 
         duty.store, duty.ends = step.store, step.ends
         own.duties_given += 1
     if step.ends:
-        own.ended += 1
+        outcome.taken = NEVER
         own.summed = last_row + engine.total_drain + 2
-    if is_first:
+    if own.window == 0:
         _count_gap(engine, now, has_room)
         engine.drained = max(last_row, own.may_begin - 2, own.summed - 1 if step.ends else 0)
         engine.compute += step.rows
@@ -108,28 +111,42 @@ def _count_gap(engine: Record, until: int, has_room: int) -> None:
 
 
 @inlined
-def take_duty(engine: Record, own: Record, port: Record) -> bool:
-    if own.is_writing or own.duties_done == own.duties_given:
+def take_duty(engine: Record, own: Record, port: Record, spans: Integers) -> bool:
+    if own.is_writing or own.duties_done == own.duties_given or port.is_held:
         return False
     duty, idle = own.duties[own.duties_done % PARTS], own.done[(own.duties_done - 1) % PARTS]
     if not duty.store:
+        if own.write_due != NEVER:
+            return False
         _finish_duty(engine, own, port, max(duty.given, idle) + 1)
         return True
-    own.is_writing, own.write_asked = True, max(duty.stored, idle) + 2
+    own.is_writing, asked = True, max(duty.stored, idle) + 2
     if engine.bus.burst:
-        ask_write(engine.bus, port, own.write_asked, duty.address, duty.lines)
-        own.write_due = write_due(engine.bus, port)
+        ask_write(engine.bus, port, asked, duty.address, duty.lines)
+        own.write_due = write_due(port)
+        _finish_write(engine, own, port, spans)
     else:
-        own.write_due = max(own.write_asked, own.banks_free)
+        own.write_due = max(asked, own.banks_free)
     return True
+
+
+@inlined
+def _finish_write(engine: Record, own: Record, port: Record, spans: Integers) -> None:
+    """A duty is done with its last pull, but one that ends a program also waits for every response."""
+    duty = own.duties[own.duties_done % PARTS]
+    if not own.is_writing or port.pulled == NEVER or (duty.ends and own.write_due != NEVER):
+        return
+    if own.window == 0:
+        note(engine, spans, WRITE_BACK, port.pulled + 1 - duty.lines, port.pulled + 1)
+    own.is_writing = False
+    _finish_duty(engine, own, port, port.pulled)
 
 
 @inlined
 def _finish_duty(engine: Record, own: Record, port: Record, now: int) -> None:
     if own.duties[own.duties_done % PARTS].ends:
         now = max(now + 1, settled(engine.bus, port))
-        own.finished = max(own.summed, now + 1)
-        own.finished_count += 1
+        engine.outcomes[own.window].valid, engine.may_add = max(own.summed, now + 1), True
     own.done[own.duties_done % PARTS] = now
     own.duties_done += 1
 
@@ -148,51 +165,40 @@ def take_load(engine: Record, own: Record, port: Record) -> None:
 
 @leaf
 def serve_read(
-    engine: Record,
-    own: Record,
-    port: Record,
-    window: int,
-    timing: Integers,
-    controller: Integers,
-    spans: Integers,
-) -> None:
+    engine: Record, own: Record, port: Record, timing: Integers, controllers: Integers, spans: Integers
+) -> bool:
+    """Returns whether the load has arrived."""
     load = engine.load_orders[own.loads % LOADS]
     if engine.bus.burst:
-        arrived = read_burst(engine.bus, port, timing, controller, window)
+        arrived = read_burst(engine.bus, port, timing, controllers, own.window)
         if arrived == NEVER:
             own.read_due = read_due(engine.bus, port)
-            return
+            return False
     else:
         arrived = _use_banks(own, own.read_due, load.lines) + engine.read_latency
-    if window == 0:
+    if own.window == 0:
         asked = arrived + 1 - engine.read_latency
         note(engine, spans, LOAD, asked - load.lines, asked)
     own.arrived[own.loads % LOADS] = arrived
     own.loads += 1
     own.is_reading, own.read_due = False, NEVER
+    return True
 
 
 @leaf
 def serve_write(
-    engine: Record,
-    own: Record,
-    port: Record,
-    window: int,
-    timing: Integers,
-    controller: Integers,
-    spans: Integers,
-) -> None:
-    lines = own.duties[own.duties_done % PARTS].lines
+    engine: Record, own: Record, port: Record, timing: Integers, controllers: Integers, spans: Integers
+) -> bool:
+    """Returns whether the storer is done with a duty, or has one to take."""
+    done = own.duties_done
     if engine.bus.burst:
-        if write_burst(engine.bus, port, timing, controller, window) == NEVER:
-            own.write_due = write_due(engine.bus, port)
-            return
+        write_burst(engine.bus, port, timing, controllers, own.window)
+        own.write_due = write_due(port)
     else:
-        port.pulled = _use_banks(own, own.write_due, lines)
-    if window == 0:
-        note(engine, spans, WRITE_BACK, port.pulled + 1 - lines, port.pulled + 1)
-    own.is_writing, own.write_due = False, NEVER
-    _finish_duty(engine, own, port, port.pulled)
+        port.pulled = _use_banks(own, own.write_due, own.duties[own.duties_done % PARTS].lines)
+        own.write_due = NEVER
+    _finish_write(engine, own, port, spans)
+    return not own.is_writing and done != own.duties_given
 
 
 @inlined

@@ -31,6 +31,7 @@ class StreamModel(CardModel):
         self._unrun: Code = np.zeros((0, 2 * self._entry_words), np.uint32)
         self._answers = np.zeros((ANSWERS, ANSWER_WORDS), np.uint64)
         self._answered = self._copies_due = self._dequeued = self._sent = self._upload_end = 0
+        self._answered_at_transfer = 0
 
     def dma_in(self, words: Words) -> None:
         if self._control & _QUEUE:
@@ -38,7 +39,7 @@ class StreamModel(CardModel):
         elif self._core.memory.can_stall:
             self._take(words)
             opened = self.cycle
-            self.cycle, settled = upload(*self._memory, self._transfer(opened + self._latency, len(words)))
+            self.cycle, settled = upload(*self._memory(), self._transfer(opened + self._latency, len(words)))
             self._dma_cycles += settled - opened
             self._done = settled + 1
         else:
@@ -51,7 +52,7 @@ class StreamModel(CardModel):
             return self._answers.take(rows, axis=0, mode="wrap").reshape(count)
         if not self._core.memory.can_stall:
             return super().dma_out(count)
-        self._spend_on_dma(download(*self._memory, self._transfer(self.cycle, count)) - self.cycle)
+        self._spend_on_dma(download(*self._memory(), self._transfer(self.cycle, count)) - self.cycle)
         self.cycle += self._latency
         return self._give(count)
 
@@ -61,9 +62,11 @@ class StreamModel(CardModel):
         engine["spans"], self._state = 0, (*self._state[:-1], np.zeros((most, 3), np.int64))
         return [(self._core.phases[phase], start, end) for phase, start, end in noted]
 
-    @property
     def _memory(self) -> tuple[np.ndarray, ...]:
-        engine, _, ports, _, timing, controllers, _ = self._state
+        """For a transfer. Where programs ran on the first slice only, the other controllers catch up."""
+        engine, slices, ports, _, timing, controllers, _ = self._state
+        if len(slices) == 1 and self._answered_at_transfer != self._answered:
+            controllers[1:], self._answered_at_transfer = controllers[0], self._answered
         return engine["bus"].copy(), ports, timing, controllers
 
     def _transfer(self, start: int, words: int) -> tuple[int, ...]:

@@ -1,6 +1,7 @@
 """The cycles of the stream engine: its queue, its dispatcher and its answers, around its slices.
 
-Slices on different controllers do the same things at the same times, so only the first controller's are run.
+Slices that each have a controller to themselves keep in step, but for the rows that a transfer left open, so
+only the first is run. Those that share one drift apart, and all are run.
 """
 
 from typing import Any
@@ -26,8 +27,10 @@ from phylocore.host.card.program import (
 from phylocore.host.card.settings import Card
 from phylocore.rtl.cores import StreamCore
 from phylocore.rtl.kit.trees import tree_depth
+from phylocore.rtl.kit.wiring import tree
 from phylocore.rtl.memory.bank_adapter import read_latency
 from phylocore.rtl.spec.instructions import ANSWERS
+from phylocore.rtl.spec.memory import MOST_PORTS
 from phylocore.rtl.stream.dispatcher import schedule
 from phylocore.rtl.stream.ports import LOAD_TARGETS, PARTS
 from phylocore.rtl.stream.timing import Timing, timing
@@ -45,6 +48,7 @@ from phylocore.sim.model.port_cycles import (
 from phylocore.sim.model.slice_cycles import (
     LOAD_ORDER,
     LOADS,
+    OUTCOME,
     SLICE,
     STEP_ORDER,
     begin_step,
@@ -56,16 +60,17 @@ from phylocore.sim.model.slice_cycles import (
 
 _WEIGHTS_TURN, _STEP_TURN = len(LOAD_TARGETS) - 1, len(LOAD_TARGETS)
 _SIZES = "capacity", "entry_words", "lanes", "columns", "tips_per_cell", "run_grain", "read_latency"
-_WAITS = "fan_out", "adders", "freeing", "period"
+_WAITS = "fan_out", "unrun_adders", "freeing", "period"
 ENGINE = np.dtype(
     [
         ("bus", BUS),
         ("load_orders", LOAD_ORDER, LOADS),
         ("step_orders", STEP_ORDER, PARTS),
+        ("outcomes", OUTCOME, 2 * MOST_PORTS - 1),
         *integers(*_SIZES, *_WAITS, *Timing._fields),
         *integers("place", "claimed", "written", "head", "freed", "marked", "may_dispatch", "loads", "steps"),
         *integers("tiles", "tile", "lines", "tip_lines", "weights", "resent", "rows", "blocks", "entry"),
-        *integers("programs", "answers", "taken", "idle_from", "counted_until", answered=ANSWERS),
+        *integers("programs", "may_add", "answers", "taken", "idle_from", "counted_until", answered=ANSWERS),
         *integers(
             "busy", "dma", "compute", "drain", "write_back", "drained", "in_tail", "tail_from", "tail_until"
         ),
@@ -85,19 +90,34 @@ def new_state(core: StreamCore, card: Card) -> State:
     banks_latency = read_latency(core.memory) if core.memory.kind == "banks" else 0
     sizes = [core.queue_entries, geometry.entry_words, core.slice_lanes, core.memory.line_cells]
     sizes += geometry.tips_per_cell, core.run_grain, banks_latency
-    waits = tree_depth(core.slices), (core.slices - 1).bit_length(), when.read, when.first_load
+    count = core.slices if card.dram and card.dram.ports_per_controller > 1 else 1
+    waits = tree_depth(core.slices), (core.slices - count).bit_length(), when.read, when.first_load
     for name, value in zip(
         (*_SIZES, *_WAITS, *Timing._fields), (*sizes, *waits, *remembered(timing, core)), strict=True
     ):
         engine[name] = value
     engine["bus"] = describe_bus(core, card)
-    count = min(core.slices, int(engine["bus"]["sharers"][0]))
+    _join_outcomes(engine["outcomes"][0], count)
     slices, entries = np.zeros(count, SLICE), np.zeros((core.queue_entries, _FREED + 1), np.int64)
+    slices["window"] = range(count)
     slices["read_due"] = slices["write_due"] = NEVER
     times, controllers = np.zeros(0, np.int64), np.zeros((1, 0), np.int64)
     if card.dram:
         times, controllers = dram.timing(card), dram.new_controllers(card, card.dram.controllers(core.slices))
     return engine, slices, np.zeros(count, PORT), entries, times, controllers, np.zeros((0, 3), np.int64)
+
+
+def _join_outcomes(outcomes: Records, slices: int) -> None:
+    """The adders follow the slices, each after the two that it joins."""
+    places = iter(range(slices, len(outcomes)))
+
+    def add(_: str, a: int, b: int) -> int:
+        place = next(places)
+        outcomes["a"][place], outcomes["b"][place] = a, b
+        return place
+
+    tree("adder", add, list(range(slices)))
+    outcomes["valid"] = NEVER
 
 
 @inlined
@@ -165,48 +185,80 @@ def _dispatch(engine: Record, slices: Records, entries: Integers) -> bool:
 
 
 @inlined
-def _answer(engine: Record, slices: Records) -> bool:
-    finished = 0
-    for index in range(len(slices)):
-        if slices[index].finished_count == engine.answers:
-            return False
-        finished = max(finished, slices[index].finished)
-    engine.taken = finished + (engine.adders == 0)
-    engine.write_back += max(0, min(engine.taken, engine.tail_until) - engine.tail_from)
-    engine.idle_from = engine.answered[engine.answers % ANSWERS] = finished + engine.adders + 2
+def _take_outcome(engine: Record, place: int, now: int) -> None:
+    engine.outcomes[place].valid, engine.outcomes[place].taken, engine.may_add = NEVER, now, True
+    if place == 0:
+        engine.taken = now
+        engine.write_back += max(0, min(now, engine.tail_until) - engine.tail_from)
+
+
+@inlined
+def _add_up(engine: Record, slices: int) -> bool:
+    """Pass outcomes up the tree of adders, which frees a pair of slices without waiting for the rest."""
+    if not engine.may_add:
+        return False
+    engine.may_add, outcomes, root = False, engine.outcomes, 2 * slices - 2
+    for place in range(slices, root + 1):
+        adder = outcomes[place]
+        now = max(outcomes[adder.a].valid, outcomes[adder.b].valid, adder.taken + 1)
+        if now < NEVER and adder.valid == NEVER:
+            adder.valid = now + 1
+            _take_outcome(engine, adder.a, now)
+            _take_outcome(engine, adder.b, now)
+    if outcomes[root].valid != NEVER:
+        _answer(engine, root, outcomes[root].valid)
+    return bool(engine.may_add)
+
+
+@inlined
+def _answer(engine: Record, root: int, summed: int) -> None:
+    _take_outcome(engine, root, summed + (engine.unrun_adders == 0))
+    engine.idle_from = engine.answered[engine.answers % ANSWERS] = summed + engine.unrun_adders + 2
     engine.answers += 1
     engine.busy += engine.idle_from - engine.counted_until
     engine.counted_until = engine.idle_from
-    return True
 
 
-@leaf
-def _run(state: State, until: int, answers: int, freed: int) -> None:
-    """Until the next use of memory is no sooner than `until`, or either count is reached."""
-    engines, slices, ports, entries, times, controllers, spans = state
+@inlined
+def _serve(state: State, until: int) -> bool:
+    """Use memory in order of time, until a slice may go on. Returns whether one may before `until`."""
+    engines, slices, ports, _, times, controllers, spans = state
     engine = engines[0]
+    for each in range(len(slices)):
+        take_load(engine, slices[each], ports[each])
     while True:
-        moved = _dispatch(engine, slices, entries)
-        for index in range(len(slices)):
-            moved |= begin_step(engine, slices[index], index == 0, spans)
-            moved |= take_duty(engine, slices[index], ports[index])
-        if moved | _answer(engine, slices):
-            continue
-        if engine.answers >= answers or engine.freed >= freed:
-            return
         soonest, index, writes = until, -1, False
         for each in range(len(slices)):
-            take_load(engine, slices[each], ports[each])
             if slices[each].read_due < soonest:
                 soonest, index, writes = slices[each].read_due, each, False
             if slices[each].write_due < soonest:
                 soonest, index, writes = slices[each].write_due, each, True
         if index < 0:
-            return
+            return False
+        own, port = slices[index], ports[index]
         if writes:
-            serve_write(engine, slices[index], ports[index], index, times, controllers[0], spans)
-        else:
-            serve_read(engine, slices[index], ports[index], index, times, controllers[0], spans)
+            if serve_write(engine, own, port, times, controllers, spans):
+                return True
+        elif serve_read(engine, own, port, times, controllers, spans):
+            return True
+
+
+@leaf
+def _run(state: State, until: int, answers: int, freed: int) -> None:
+    """Until the next use of memory is no sooner than `until`, or either count is reached."""
+    engines, slices, ports, entries, _, _, spans = state
+    engine = engines[0]
+    while True:
+        moved = _dispatch(engine, slices, entries)
+        for index in range(len(slices)):
+            moved |= begin_step(engine, slices[index], spans)
+            moved |= take_duty(engine, slices[index], ports[index], spans)
+        if moved | _add_up(engine, len(slices)):
+            continue
+        if engine.answers >= answers or engine.freed >= freed:
+            return
+        if not _serve(state, until):
+            return
 
 
 @inlined

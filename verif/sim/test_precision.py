@@ -19,7 +19,7 @@ from phylocore.sim.model import model_engine
 from verif import cases, wide_cases
 from verif.host import states as checks
 from verif.rtl.small_cores import UNUSUAL, on_dram
-from verif.sim.twins import CARDS, assert_twins, batches, twins, whole_then_path
+from verif.sim.twins import CARDS, assert_twins, assert_twins_on_dram, batches, twins, whole_then_path
 
 slow = pytest.mark.slow
 TEN_BITS = pytest.param(UNUSUAL, id="10-bits")
@@ -88,14 +88,9 @@ def test_they_agree_under_underflow(core):
 )
 @settings(max_examples=15)
 @given(seed=st.integers(0, 2**32))
-def test_on_dram_the_bits_are_equal_and_the_cycles_within_2_percent(card, bits, seed):
-    answers, cycles = [], []
-    for engine in twins(configure_core(None, None, None, card, fraction_bits=bits), card):
-        with closing(engine):
-            answers.append(batches(seed, card.lanes)(engine))
-            cycles.append(engine.usage().cycles)
-    np.testing.assert_equal(*answers)
-    assert cycles[0] == pytest.approx(cycles[1], rel=0.02)
+def test_batches_on_dram(card, bits, seed):
+    core = configure_core(None, None, None, card, fraction_bits=bits)
+    assert_twins_on_dram(core, card, batches(seed, card.lanes))
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,7 @@ from phylocore.sim.verilated import VerilatedCard
 from verif import cases
 from verif.host.steps import check_random_steps
 from verif.rtl.small_cores import TWO_PORT_CARD, UNUSUAL, on_dram
-from verif.sim.twins import CARDS, assert_twins, batches, distinct_patterns, twins
+from verif.sim.twins import CARDS, assert_twins, assert_twins_on_dram, batches, distinct_patterns, twins
 
 # Each of these is one Verilator build.
 CORES = [
@@ -120,41 +120,86 @@ def test_batches(core, card, seed):
     assert_twins(twins(core, card), batches(seed, core.lanes, core.mixes))
 
 
+FIVE_CHANNELS = on_dram("u55c", 5, 64)
+UNEVEN_PAIRS = on_dram("u55c", 5, 64, ports_per_controller=2, controller_mib=1024)  # the same Verilog
 DRAM_CARDS = [
     pytest.param(TWO_PORT_CARD, id="two-ports-on-one-controller"),
     *(
         pytest.param(card, id=name, marks=pytest.mark.slow)
         for name, card in {
-            "five-hbm-channels": on_dram("u55c", 5, 64),
+            "five-hbm-channels": FIVE_CHANNELS,
+            "five-ports-on-three-controllers": UNEVEN_PAIRS,
             "three-lanes-on-a-wide-port": on_dram("kv260", 3, 64, ports=1, width=512, burst=16),
             "one-burst-at-a-time": on_dram("ulx3s", 1, 32, width=32, in_flight=1),
         }.items()
     ),
 ]
-DRAM_TIMINGS = st.fixed_dictionaries(
-    {
-        "peak_gb_per_second": st.sampled_from([1, 5, 19.2, 60]),
-        "latency_ns": st.sampled_from([0, 100, 700]),
-        "write_to_read_ns": st.sampled_from([0, 20, 80]),
-        "refresh_every_ns": st.sampled_from([1500, 7800]),
-        "banks": st.sampled_from([2, 16]),
-    }
-)
+DRAM_TIMINGS = {
+    "peak_gb_per_second": [1, 5, 19.2, 60],
+    "latency_ns": [0, 100, 700],
+    "write_to_read_ns": [0, 20, 80],
+    "refresh_every_ns": [1500, 7800],
+    "banks": [2, 16],
+}
+
+
+def retimed(card, timings, link_latency, link_bytes_per_cycle):
+    dram = replace(card.dram, **dict(zip(DRAM_TIMINGS, timings, strict=True)))
+    card = replace(card, dram=dram, link_latency=link_latency, link_bytes_per_cycle=link_bytes_per_cycle)
+    return configure_core(None, None, None, card), card
 
 
 @pytest.mark.parametrize("card", DRAM_CARDS)
 @settings(max_examples=30)
-@given(link=CARDS, timings=DRAM_TIMINGS, seed=st.integers(0, 2**32))
-def test_on_dram_the_bits_are_equal_and_the_cycles_within_2_percent(card, link, timings, seed):
-    links = {"link_latency": link.link_latency, "link_bytes_per_cycle": link.link_bytes_per_cycle}
-    card = replace(card, dram=replace(card.dram, **timings), **links)
-    answers, cycles = [], []
-    for engine in twins(configure_core(None, None, None, card), card):
-        with closing(engine):
-            answers.append(batches(seed, card.lanes)(engine))
-            cycles.append(engine.usage().cycles)
-    np.testing.assert_equal(*answers)
-    assert cycles[0] == pytest.approx(cycles[1], rel=0.02)
+@given(
+    link=CARDS, timings=st.tuples(*map(st.sampled_from, DRAM_TIMINGS.values())), seed=st.integers(0, 2**32)
+)
+def test_batches_on_dram(card, link, timings, seed):
+    core, card = retimed(card, timings, link.link_latency, link.link_bytes_per_cycle)
+    assert_twins_on_dram(core, card, batches(seed, card.lanes))
+
+
+@pytest.mark.parametrize(
+    ("card", "timings", "link", "seed"),
+    [
+        pytest.param(TWO_PORT_CARD, (60, 0, 20, 1500, 2), (7, 7.5), 119, id="writes-wait-for-bursts"),
+        pytest.param(TWO_PORT_CARD, (60, 0, 0, 1500, 16), (0, 7.5), 199, id="writes-wait-for-bursts-again"),
+        pytest.param(TWO_PORT_CARD, (5, 0, 0, 1500, 2), (0, 8), 217, id="upload-fills-its-buffer"),
+        pytest.param(TWO_PORT_CARD, (5, 100, 0, 1500, 2), (7, 3), 42, id="download-in-two-bursts"),
+        pytest.param(
+            FIVE_CHANNELS,
+            (19.2, 700, 80, 7800, 16),
+            (100, 64),
+            49,
+            id="download-after-programs",
+            marks=pytest.mark.slow,
+        ),
+        pytest.param(
+            UNEVEN_PAIRS,
+            (19.2, 700, 80, 7800, 16),
+            (7, 8),
+            41,
+            id="last-controller-has-one-port",
+            marks=pytest.mark.slow,
+        ),
+        pytest.param(
+            UNEVEN_PAIRS,
+            (19.2, 700, 80, 7800, 2),
+            (7, 3),
+            3,
+            id="odd-slice-skips-adders",
+            marks=pytest.mark.slow,
+        ),
+    ],
+)
+def test_cycles_on_dram_are_exact_where_a_small_slip_would_grow(card, timings, link, seed):
+    assert_twins(twins(*retimed(card, timings, *link)), batches(seed, card.lanes))
+
+
+@pytest.mark.slow
+def test_the_widest_known_gap_on_hbm_is_within_2_percent():
+    core, card = retimed(FIVE_CHANNELS, (19.2, 0, 80, 7800, 2), 7, 64)
+    assert_twins_on_dram(core, card, batches(84, card.lanes))
 
 
 @pytest.mark.parametrize("count", [pytest.param(8192, marks=pytest.mark.slow), 8193])

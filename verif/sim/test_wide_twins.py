@@ -21,7 +21,7 @@ from phylocore.sim.verilated import VerilatedCard
 from verif import cases, wide_cases
 from verif.host import states as checks
 from verif.rtl.small_cores import TWO_PORT_CARD, on_dram
-from verif.sim.twins import CARDS, assert_twins, batches, twins, whole_then_path
+from verif.sim.twins import CARDS, assert_twins, assert_twins_on_dram, batches, twins, whole_then_path
 
 WIDEST = Backend(states=64).core
 # Each of these is one Verilator build.
@@ -113,15 +113,9 @@ def test_jobs_of_different_states_share_a_card(backend):
 )
 @settings(max_examples=15)
 @given(data=st.data(), seed=st.integers(0, 2**32))
-def test_on_dram_the_bits_are_equal_and_the_cycles_within_2_percent(card, data, seed):
-    core, answers, cycles = configure_core(None, None, None, card), [], []
-    run = whole_then_path(random_case(data, core, seed, core.states))
-    for engine in twins(core, card):
-        with closing(engine):
-            answers.append(run(engine))
-            cycles.append(engine.usage().cycles)
-    np.testing.assert_equal(*answers)
-    assert cycles[0] == pytest.approx(cycles[1], rel=0.02)
+def test_model_equals_rtl_on_dram(card, data, seed):
+    core = configure_core(None, None, None, card)
+    assert_twins_on_dram(core, card, whole_then_path(random_case(data, core, seed, core.states)))
 
 
 @pytest.mark.slow

@@ -3,6 +3,7 @@
 from contextlib import closing
 
 import numpy as np
+import pytest
 from hypothesis import strategies as st
 
 from phylocore.host.alignment import Patterns
@@ -22,14 +23,28 @@ def twins(core, card):
     return model_engine(core, card), driver_for(core, VerilatedCard(core, card))
 
 
-def assert_twins(engines, run):
+def _usages_of_equal_answers(engines, run):
     answers, usages = [], []
     for engine in engines:
         with closing(engine):
             answers.append(run(engine))
             usages.append(engine.usage())
     np.testing.assert_equal(*answers)
-    assert usages[0] == usages[1]
+    return usages
+
+
+def assert_twins(engines, run):
+    first, second = _usages_of_equal_answers(engines, run)
+    assert first == second
+
+
+def assert_twins_on_dram(core, card, run):
+    """The cycles are exact too, unless the model lets one slice stand for several."""
+    model, rtl = _usages_of_equal_answers(twins(core, card), run)
+    if core.slices > 1 and card.dram.ports_per_controller == 1:
+        assert model.cycles == pytest.approx(rtl.cycles, rel=0.02)
+    else:
+        assert model == rtl
 
 
 def distinct_patterns(rng, taxa, count):
