@@ -68,8 +68,6 @@ class AxiSlave:
         self._controllers = dram.new_controllers(card, card.dram.controllers(axi.ports))
         self._junk = int.from_bytes(_JUNK * axi.beat_bytes)
         self._stored: dict[int, int] = {}
-        for each in pins:
-            each.arready.next = each.awready.next = each.wready.next = True
 
     def sample(self, cycle: int) -> None:
         for port in self._ports:
@@ -96,6 +94,7 @@ class AxiSlave:
 
         for port in self._ports:
             pins, beat, write = port.pins, ready(port.reads), ready(port.writes)
+            pins.arready.next = pins.awready.next = pins.wready.next = True
             pins.rvalid.next, pins.bvalid.next = bool(beat), bool(write)
             pins.rresp.next = beat.burst.response if beat else _DECERR
             pins.rlast.next = beat.last if beat else True

@@ -60,6 +60,12 @@ def new_signal(width: int, value: int = 0, kind: Callable[[Any], Signal] = myhdl
     return kind(bool(value) if width == 1 else myhdl.modbv(value)[width:])
 
 
+def new_number(width: int) -> Signal:
+    """A signal that wraps even if it has one bit, where any other is a `bool`."""
+    signal: Signal = myhdl.Signal(myhdl.modbv(0)[width:])
+    return signal
+
+
 def new_reset() -> Signal:
     return myhdl.ResetSignal(0, active=1, isasync=False)
 

@@ -1,7 +1,7 @@
 """A small first-in, first-out queue."""
 
 from phylocore.rtl.kit.circuit import Circuit, module
-from phylocore.rtl.kit.signals import new_signal
+from phylocore.rtl.kit.signals import new_number, new_signal
 
 
 @module
@@ -10,7 +10,7 @@ def fifo(c: Circuit, width: int, address_bits: int) -> None:
     in_valid, in_data, in_ready = c.input("in_valid"), c.input("in_data", width), c.output("in_ready")
     out_valid, out_data, out_ready = c.output("out_valid"), c.output("out_data", width), c.input("out_ready")
     words = [new_signal(width) for _ in range(1 << address_bits)]
-    head, tail, second, after_tail = c.wires(*[address_bits] * 4)
+    head, tail, second, after_tail = (new_number(address_bits) for _ in range(4))
     has_room = c.wire(1, "has_room", reset_value=1)
     c.assign(in_ready, has_room)
 

@@ -242,9 +242,9 @@ def test_myhdl_equals_verilator(core):
     assert_twins([driver_for(core, kind(core, card)) for kind in (MyHdlCard, VerilatedCard)], run)
 
 
-@pytest.mark.slow
-def test_myhdl_equals_verilator_on_dram():
-    card = replace(DRAM_CARDS[-1].values[0], link_latency=1, link_bytes_per_cycle=8)
+@pytest.mark.parametrize("card", [DRAM_CARDS[0], DRAM_CARDS[-1]])
+def test_myhdl_equals_verilator_on_dram(card):
+    card = replace(card, link_latency=1, link_bytes_per_cycle=8)
     core, rng = configure_core(None, None, None, card), np.random.default_rng(1)
     job = distinct_patterns(rng, 3, 3), cases.random_tree(rng, 3), cases.random_model(rng)
     simulators = [driver_for(core, kind(core, card)) for kind in (MyHdlCard, VerilatedCard)]
