@@ -4,7 +4,9 @@ Measure on a machine with a GPU and MrBayes by: python -m phylocore.reports.anal
 """
 
 import math
-from contextlib import chdir
+from collections.abc import Iterator
+from contextlib import chdir, contextmanager
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
@@ -71,9 +73,8 @@ def measure() -> dict[str, Any]:
         mrbayes.append({"case": name, **_mrbayes(*study_case(name), generations)})
         console.print(mrbayes[-1])
     for count in THREADS:
-        with started(*THREADED.read(), None, Backend(threads=count)) as analysis:
-            pace = analysis.time(THREADED.generations)
-        threads.append({"case": THREADED.name, "threads": count, "microseconds": 1e6 * pace.seconds})
+        with _rehearsed(THREADED, Backend(threads=count)) as (_, pace):
+            threads.append({"case": THREADED.name, "threads": count, "microseconds": 1e6 * pace.seconds})
         console.print(threads[-1])
     machine = {
         "gpu": gpu_name(),
@@ -86,18 +87,24 @@ def measure() -> dict[str, Any]:
 
 def _case(data: Data) -> Row:
     """Times are for each generation. All back ends run the same generations."""
-    case = data.read()
-    with started(*case, None, Backend("cuda")) as analysis:
-        pace = analysis.time(data.generations)
+    with _rehearsed(data, Backend("cuda")) as (analysis, pace):
         row = {"case": data.name, **sizes(analysis, pace), "gpu": on_gpu(analysis, pace)}
     if data in SIDE_BY_SIDE:
-        with started(*case, None, Backend()) as analysis:
-            row["cpu"] = {"microseconds": 1e6 * analysis.time(data.generations).seconds}
-        backend = Backend(card_file=NAMED_CARDS[CARD])
-        with started(*case, None, backend, as_card=True) as analysis:
-            pace = analysis.time(data.generations)
-        row["card"] = times(pace) | {"cycles": (pace.work.cycles or 0) / pace.generations}
+        with _rehearsed(data, Backend()) as (_, pace):
+            row["cpu"] = {"microseconds": 1e6 * pace.seconds}
+        with _rehearsed(data, Backend(card_file=NAMED_CARDS[CARD]), as_card=True) as (_, pace):
+            row["card"] = times(pace) | {"cycles": (pace.work.cycles or 0) / pace.generations}
     return row
+
+
+@contextmanager
+def _rehearsed(data: Data, backend: Backend, as_card: bool = False) -> Iterator[tuple[Analysis, Pace]]:
+    """The second of two equal runs. The first compiles what only a rare move needs, which is done once."""
+    start = partial(started, *data.read(), None, backend, as_card)
+    with start() as analysis:
+        analysis.time(data.generations)
+    with start() as analysis:
+        yield analysis, analysis.time(data.generations)
 
 
 def sizes(analysis: Analysis, pace: Pace) -> Row:
