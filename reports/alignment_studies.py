@@ -20,8 +20,8 @@ from llvmlite.binding import get_host_cpu_name
 from phylocore.errors import PhylocoreError
 from phylocore.gpu.alignment import Aligner, Scoring, centre_star
 from phylocore.gpu.alignment.baseline import thread_per_cell
-from phylocore.gpu.alignment.strings import strings_at
 from phylocore.gpu.sequences import read_fasta
+from phylocore.gpu.strings import strings_at
 from phylocore.host.threads import available_threads, thread_pool
 
 LINEAR = Scoring(1, -1, 1, 1)

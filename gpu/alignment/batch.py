@@ -13,7 +13,7 @@ import numpy as np
 from phylocore.errors import InputError
 from phylocore.gpu.alignment.letters import STRAY, Side, alphabet_of, gather_all
 from phylocore.gpu.alignment.reads import copied, width_for
-from phylocore.gpu.alignment.strings import locate
+from phylocore.gpu.strings import locate
 from phylocore.host.threads import available_threads, thread_pool
 
 PADDING = 64  # added to each length when work is estimated, as even an empty sequence takes some

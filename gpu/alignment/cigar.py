@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from phylocore.compiled import njit
-from phylocore.gpu.alignment.strings import strings_at
+from phylocore.gpu.strings import strings_at
 
 # One bit each, in order of preference. A deletion is a letter of a against a gap, an insertion one of b.
 PAIR, DELETION, INSERTION = 1, 2, 4

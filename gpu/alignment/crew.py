@@ -13,7 +13,7 @@ import numpy as np
 from numba import types
 
 from phylocore.compiled import njit
-from phylocore.gpu.alignment.machine import fetch_and_add, pointer, view
+from phylocore.gpu.machine import fetch_and_add, pointer, view
 
 # A queue's words: a POSIX semaphore, the numbers of jobs posted and taken, and a ring of their addresses.
 POSTED, TAKEN, RING = 8, 16, 24

@@ -7,7 +7,8 @@ import numpy as np
 from numba import uint8, uint32
 
 from phylocore.compiled import njit
-from phylocore.gpu.alignment.machine import CACHE_LINE, copy, on_stack, pack_line, pointer, prefetch, view
+from phylocore.gpu.alignment.simd import pack_line
+from phylocore.gpu.machine import CACHE_LINE, copy, on_stack, pointer, prefetch, view
 
 LETTERS = ascii_uppercase + "*"
 """A set of letters has a bit for each of these, and the next bit for any other character."""

@@ -17,8 +17,8 @@ from numba.core.types import ExternalFunction, intp
 from phylocore.compiled import njit
 from phylocore.gpu.alignment.crew import CREW_WORDS, Crew, Pending, finish, post, take
 from phylocore.gpu.alignment.letters import SEQUENCES_AHEAD, Side
-from phylocore.gpu.alignment.machine import CACHE_LINE, copy, fetch_and_add, pointer, prefetch, view
-from phylocore.gpu.alignment.strings import locate
+from phylocore.gpu.machine import CACHE_LINE, copy, fetch_and_add, pointer, prefetch, view
+from phylocore.gpu.strings import locate
 
 FEWEST_READS, LONGEST_READ = 2**16, 320
 FEWEST_THREADS, MOST_THREADS = 4, 16

@@ -8,12 +8,12 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import extending, types
+from numba import types
 from numba.extending import models, overload, register_model
 
-VECTOR_BYTES = 64
+from phylocore.gpu.machine import CACHE_LINE, intrinsic
 
-intrinsic: Any = extending.intrinsic  # Numba supplies the first argument, which its annotations do not say
+VECTOR_BYTES = 64
 
 
 class Vector(types.Type):
@@ -132,3 +132,25 @@ def _define_operator(symbol: Callable, instruction: Callable) -> None:
 _define_operator(operator.add, ir.IRBuilder.add)
 _define_operator(operator.sub, ir.IRBuilder.sub)
 _define_operator(operator.or_, ir.IRBuilder.or_)
+
+
+@intrinsic(prefer_literal=True)
+def pack_line(_typing: Any, _target: Any, _source: Any, halvings: Any) -> tuple:
+    """Fill a cache line with letters, packed as letters.py says. `halvings` is a constant."""
+    bits, low_bit = 8 >> halvings.literal_value, halvings.literal_value - 1
+    element = ir.IntType(8 << halvings.literal_value)
+    wide, narrow = ir.VectorType(element, CACHE_LINE), ir.VectorType(ir.IntType(8), CACHE_LINE)
+    mask = sum(2**bits - 1 << byte for byte in range(0, element.width, 8))
+
+    def emit(_context: Any, builder: Any, _signature: Any, values: list) -> None:
+        def shifted(x: Any, places: int) -> Any:
+            return builder.lshr(x, wide([places] * CACHE_LINE))
+
+        x = builder.load(builder.inttoptr(values[1], wide.as_pointer()), align=1, typ=wide)
+        x = builder.and_(shifted(x, low_bit), wide([mask] * CACHE_LINE))
+        for step in range(halvings.literal_value):
+            x = builder.or_(x, shifted(x, 8 - bits << step))
+        target = builder.inttoptr(values[0], narrow.as_pointer())
+        builder.store(builder.trunc(x, narrow), target, align=1)
+
+    return types.void(types.intp, types.intp, halvings), emit

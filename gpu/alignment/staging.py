@@ -9,8 +9,8 @@ from phylocore.compiled import njit
 from phylocore.gpu.alignment.crew import CREW_WORDS, Crew, finish, take
 from phylocore.gpu.alignment.launches import KINDS, LAUNCH_WORDS, PAIR_WORDS, arrange
 from phylocore.gpu.alignment.letters import PIECE, Side, gather
-from phylocore.gpu.alignment.machine import copy, pointer, view
 from phylocore.gpu.alignment.results import TRACED_WORDS, keep_records
+from phylocore.gpu.machine import copy, pointer, view
 
 MOST_PARTS = 16
 BYTES_WORTH_A_PART = 2**19

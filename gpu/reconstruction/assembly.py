@@ -54,8 +54,8 @@ def reconstruct(
 
     Without `b`, `a` holds both cuttings pooled. `on_progress` is told how many of `budget` seconds are spent.
     """
-    fragments = upper_cased([a] if b is None else [a, b])
     chosen = choose_device(device)
+    fragments = upper_cased([a] if b is None else [a, b], chosen)
     clock = Budget(budget, on_progress)
     if reason := fragments.imbalance():
         return Reconstruction("inconsistent", reason, [], chosen)

@@ -8,7 +8,10 @@ import numpy as np
 
 from phylocore.compiled import inlined, leaf, njit
 from phylocore.errors import InputError
-from phylocore.gpu.reconstruction.text import tag_length, tagged
+from phylocore.gpu.device import Device
+from phylocore.gpu.machine import copy
+from phylocore.gpu.reconstruction.text import LOWEST_LETTER, RESERVED, tag_length, tagged_length, write_tags
+from phylocore.gpu.strings import locate
 
 COUNTED_AT_ONCE = 128  # a count then fits a byte, and a vector holds the most
 
@@ -20,16 +23,13 @@ class Fragments:
     is a distinct fragment in one pool: an index into `copies[pool, fragment]`, flattened.
     """
 
-    def __init__(self, pools: list[list[str]]) -> None:
+    def __init__(self, pools: list[list[str]], device: Device) -> None:
         self.pools = pools
         given = list(chain(*pools))
         order = sorted(range(len(given)), key=given.__getitem__)
         in_order = [given[number] for number in order]
         is_first = [True, *map(ne, in_order, in_order[1:])]
-        distinct = list(map(str.encode, compress(in_order, is_first)))
-
-        self.text = tagged(distinct)
-        self.lengths = np.fromiter(map(len, distinct), np.int64)
+        distinct, addresses, self.lengths = locate(compress(in_order, is_first))
         strides = self.lengths + tag_length(len(distinct))
         self.starts = strides.cumsum() - strides
 
@@ -39,9 +39,13 @@ class Fragments:
         copies = np.bincount(self.tokens, minlength=len(pools) * len(distinct))
         self.copies = copies.astype(np.int32).reshape(len(pools), -1)
 
+        self.text = _room_for(tagged_length(self.lengths), device)
+        write_tags(self.text, self.lengths)
         self.letter_counts = np.zeros((len(pools), 128), np.int64)  # by pool and ASCII code
-        alphabet = np.empty(128, np.uint8)
-        _count_letters(self.text, self.starts, self.lengths, self.copies, self.letter_counts, alphabet)
+        layout, alphabet = (self.text, self.starts, self.lengths), np.empty(128, np.uint8)
+        _copy_and_count(addresses, *layout, self.copies, self.letter_counts, alphabet)
+        if self.letter_counts[:, :LOWEST_LETTER].any():
+            raise InputError(RESERVED)
 
     def imbalance(self) -> str | None:
         """The plainest cause of there being no answer: the cuttings do not hold the same letters."""
@@ -57,10 +61,10 @@ class Fragments:
         return None
 
 
-def upper_cased(cuttings: Iterable[Iterable[str]]) -> Fragments:
-    fragments = Fragments([_checked(cutting) for cutting in cuttings])
+def upper_cased(cuttings: Iterable[Iterable[str]], device: Device) -> Fragments:
+    fragments = Fragments([_checked(cutting) for cutting in cuttings], device)
     if fragments.letter_counts[:, ord("a") : ord("z") + 1].any():
-        return Fragments([list(map(str.upper, pool)) for pool in fragments.pools])
+        return Fragments([list(map(str.upper, pool)) for pool in fragments.pools], device)
     return fragments
 
 
@@ -76,8 +80,17 @@ def _checked(cutting: Iterable[str]) -> list[str]:
     return pool
 
 
+def _room_for(length: int, device: Device) -> np.ndarray:
+    if device == "cpu":
+        return np.empty(length, np.uint8)
+    from cupyx import empty_pinned
+
+    return empty_pinned(length, np.uint8)
+
+
 @njit(cache=True, _nrt=False)
-def _count_letters(
+def _copy_and_count(
+    addresses: np.ndarray,
     text: np.ndarray,
     starts: np.ndarray,
     lengths: np.ndarray,
@@ -85,10 +98,11 @@ def _count_letters(
     counts: np.ndarray,
     alphabet: np.ndarray,
 ) -> None:
-    """A vectorised pass for each letter of the alphabet met so far. For DNA, that beats a histogram."""
+    """While a fragment is in the cache, a vectorised pass for each letter met so far beats a histogram."""
     known = 0
     for fragment in range(len(starts)):
         letters = text[starts[fragment] : starts[fragment] + lengths[fragment]]
+        copy(text.ctypes.data + starts[fragment], addresses[fragment], len(letters))
         counted = turn = 0
         while counted < len(letters):
             if turn == known:

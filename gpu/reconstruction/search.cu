@@ -1,8 +1,6 @@
 // Batched pattern search in a suffix array. A pattern has two warps: one for each end of its range.
 #include "thread.cuh"
 
-constexpr int WARP_SIZE = 32;
-
 // The first place from `start` on where `a` and `b` differ, or else `stop`. A whole warp calls this.
 __device__ inline i64 first_difference(const u8* a, const u8* b, i64 start, i64 stop) {
     for (; start < stop; start += WARP_SIZE) {

@@ -2,37 +2,61 @@
 //
 // The text is packed into a stream of `bits` bits a letter, first letter highest, followed by zeros.
 // A key holds the start of a suffix above its position. Suffixes whose keys start alike form a group.
-// No kernel here relies on whole warps, so a block may have any size.
+// A block may have any size, so its last warp may be short.
 #include "thread.cuh"
 
 constexpr int LARGEST_COMPARED_GROUP = 256;
+constexpr int WINDOWS_ALONE = 8;      // of a comparison, before the whole warp takes it over
 constexpr i64 EFFORT_ONCE_TIED = 32;  // prefix doubling must then run anyway, and is cheaper on long repeats
 
-// Reads the stream from a bit on, 64 bits at a time.
-struct Windows {
-    const u64* word;
-    int shift;
-    u64 last;
+// The 64 bits of the stream from `bit` on.
+__device__ inline u64 window(const u64* __restrict__ packed, i64 bit) {
+    return packed[bit >> 6] << (bit & 63) | packed[(bit >> 6) + 1] >> 1 >> (63 - (bit & 63));
+}
 
-    __device__ Windows(const u64* packed, i64 bit)
-        : word(packed + (bit >> 6)), shift(bit & 63), last(__ldg(word)) {}
-
-    __device__ u64 next() {
-        const u64 high = last << shift;
-        last = __ldg(++word);
-        return high | last >> 1 >> (63 - shift);
-    }
+struct Warp {
+    int lane = threadIdx.x % WARP_SIZE;
+    int size = min(WARP_SIZE, int(blockDim.x - threadIdx.x) + lane);
+    unsigned lanes = ~0u >> (WARP_SIZE - size);
 };
 
-// Whether the suffix at bit `a` sorts before the one at bit `b`. Meaningless once `effort` is negative.
-__device__ inline bool sorts_before(const u64* __restrict__ packed, i64 end, i64 a, i64 b, i64& effort) {
-    // Neighbouring threads compare the same pair. Taken in the same order, their loads merge.
-    Windows longer(packed, min(a, b)), shorter(packed, max(a, b));
-    for (i64 left = end - max(a, b); left > 0 && --effort >= 0; left -= 64) {
-        const u64 from_longer = longer.next(), from_shorter = shorter.next();
-        if (from_longer != from_shorter) return (from_shorter < from_longer) == (a > b);
+// Settles a pair with a window for each thread of the warp at a time, until `effort` is negative.
+__device__ inline bool shorter_sorts_first(Warp warp, const u64* __restrict__ packed, i64 end, i64 longer,
+                                           i64 shorter, i64& effort) {
+    for (i64 first = 0; shorter + first < end && effort >= 0; first += 64 * warp.size) {
+        const i64 offset = first + 64 * warp.lane;
+        const bool is_inside = shorter + offset < end;
+        const u64 from_longer = is_inside ? window(packed, longer + offset) : 0;
+        const u64 from_shorter = is_inside ? window(packed, shorter + offset) : 0;
+        const int differs_at = __ffs(__ballot_sync(warp.lanes, from_longer != from_shorter));
+        effort -= differs_at ? differs_at : warp.size;
+        if (differs_at) return __shfl_sync(warp.lanes, from_shorter < from_longer, differs_at - 1);
     }
-    return a > b;
+    return true;
+}
+
+// Whether the suffix at bit `a` sorts before the one at bit `b`, for each thread that `asks`. A whole warp
+// calls this. The answer is meaningless once `effort` is negative.
+__device__ inline bool sorts_before(Warp warp, bool asks, const u64* __restrict__ packed, i64 end, i64 a,
+                                    i64 b, i64& effort) {
+    // Neighbouring threads compare the same pair. Taken in the same order, their loads merge.
+    i64 longer = min(a, b), shorter = max(a, b);
+    bool shorter_first = true, is_open = asks;
+    for (int turn = 0; is_open && turn < WINDOWS_ALONE; ++turn) {
+        const u64 from_longer = window(packed, longer), from_shorter = window(packed, shorter);
+        longer += 64, shorter += 64;
+        shorter_first = from_shorter <= from_longer;
+        is_open = --effort >= 0 && from_shorter == from_longer && shorter < end;
+    }
+    // Alone, each thread would read another cache line, and all would wait for the longest repeat.
+    for (unsigned open = __ballot_sync(warp.lanes, is_open); open; open &= open - 1) {
+        const int owner = __ffs(open) - 1;
+        const auto of_owner = [&](i64 value) { return __shfl_sync(warp.lanes, value, owner); };
+        i64 left = of_owner(effort);
+        const bool answer = shorter_sorts_first(warp, packed, end, of_owner(longer), of_owner(shorter), left);
+        if (warp.lane == owner) shorter_first = answer, effort = left;
+    }
+    return asks && shorter_first == (a > b);
 }
 
 // Upper-cases the text in place and notes which bytes it holds.
@@ -64,7 +88,7 @@ extern "C" __global__ void make_keys(i64 length, const u64* __restrict__ packed,
                                      u64* __restrict__ keys) {
     const i64 position = thread_number();
     if (position >= length) return;
-    keys[position] = Windows(packed, position * bits).next() >> position_bits << position_bits | position;
+    keys[position] = window(packed, position * bits) >> position_bits << position_bits | position;
 }
 
 // Places each suffix of the sorted keys by counting the smaller ones in its group. A group that is large, or
@@ -73,31 +97,32 @@ extern "C" __global__ void place_by_comparing(i64 length, const u64* __restrict_
                                               const u64* __restrict__ packed, i64 bits, i64 position_bits,
                                               i64 effort, int* suffixes, bool* tied, volatile bool* any_tied) {
     const i64 slot = thread_number();
-    if (slot >= length) return;
-    const u64 key = keys[slot], position_mask = (1ull << position_bits) - 1;
+    const bool has_suffix = slot < length;  // the other threads still help their warp
+    const u64 key = has_suffix ? keys[slot] : 0, position_mask = (1ull << position_bits) - 1;
     const auto in_group = [&](i64 other) {
-        return other >= 0 && other < length && (keys[other] ^ key) <= position_mask;
+        return has_suffix && other >= 0 && other < length && (keys[other] ^ key) <= position_mask;
     };
 
     i64 first = slot, stop = slot + 1;
     while (stop - first <= LARGEST_COMPARED_GROUP && in_group(first - 1)) --first;
     while (stop - first <= LARGEST_COMPARED_GROUP && in_group(stop)) ++stop;
-    if (stop - first > LARGEST_COMPARED_GROUP) {
-        tied[slot] = true;
-        if (!*any_tied) *any_tied = true;
-        return;
-    }
+    const bool is_large = stop - first > LARGEST_COMPARED_GROUP;
+    if (is_large) first = slot, stop = slot + 1;  // each member marks itself
 
     if (stop - first > 1 && *any_tied) effort = EFFORT_ONCE_TIED;
+    const Warp warp;
     const i64 position = key & position_mask;
     i64 place = first;
-    for (i64 turn = first; turn < stop - 1 && effort >= 0; ++turn) {
+    for (i64 turn = first;; ++turn) {
+        const bool asks = turn < stop - 1 && effort >= 0;
+        if (!__any_sync(warp.lanes, asks)) break;
         const i64 other = turn + (turn >= slot);  // skipping a turn would leave half of a warp idle
-        const i64 other_position = keys[other] & position_mask;
-        place += sorts_before(packed, length * bits, other_position * bits, position * bits, effort);
+        const i64 other_position = asks ? keys[other] & position_mask : 0;
+        place += sorts_before(warp, asks, packed, length * bits, other_position * bits, position * bits, effort);
     }
+    if (!has_suffix) return;
     suffixes[place] = position;
-    if (effort < 0) {
+    if (is_large || effort < 0) {
         for (i64 other = first; other < stop; ++other) tied[other] = true;
         if (!*any_tied) *any_tied = true;
     }

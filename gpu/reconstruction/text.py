@@ -10,6 +10,7 @@ Text = str | bytes | np.ndarray
 
 MAX_LENGTH = 2**31 - 1
 LOWEST_LETTER = 2  # bytes 0 and 1 spell the tags
+RESERVED = "bytes 0 and 1 cannot appear in a pattern or in a set of sequences"
 
 
 def as_bytes(text: Text) -> np.ndarray:
@@ -35,7 +36,7 @@ def concatenate(texts: Sequence[Text], gap: int = 0) -> np.ndarray:
     pieces = [text if isinstance(text, bytes) else as_bytes(text).data for text in texts]
     letters = np.frombuffer(bytearray([LOWEST_LETTER] * gap).join([*pieces, b""]), np.uint8)
     if letters.min(initial=LOWEST_LETTER) < LOWEST_LETTER:
-        raise InputError("bytes 0 and 1 cannot appear in a pattern or in a set of sequences")
+        raise InputError(RESERVED)
     return letters
 
 
@@ -49,13 +50,24 @@ def tagged(sequences: Sequence[Text]) -> np.ndarray:
     The digits sort below every letter. So no match runs from one sequence into the next, equal suffixes fall
     in the order of their sequences, and DNA still packs into three bits a base.
     """
-    digits = tag_length(len(sequences))
     lengths = np.fromiter(map(len, sequences), np.int64)
-    length = lengths.sum() + digits * len(sequences)
-    if length > MAX_LENGTH:
-        raise InputError(f"the index would have {length:,} entries, and the limit is {MAX_LENGTH:,}")
+    tagged_length(lengths)
     if len(sequences) == 1:
         return as_bytes(sequences[0])
-    text, powers = concatenate(sequences, gap=digits), np.arange(digits)[:, None]
-    text[(lengths + digits).cumsum() - 1 - powers] = np.arange(len(sequences)) >> powers & 1
+    text = concatenate(sequences, gap=tag_length(len(sequences)))
+    write_tags(text, lengths)
     return text
+
+
+def tagged_length(lengths: np.ndarray) -> int:
+    """Refused if no index could hold it."""
+    length = int(lengths.sum()) + tag_length(len(lengths)) * len(lengths)
+    if length > MAX_LENGTH:
+        raise InputError(f"the index would have {length:,} entries, and the limit is {MAX_LENGTH:,}")
+    return length
+
+
+def write_tags(text: np.ndarray, lengths: np.ndarray) -> None:
+    digits = tag_length(len(lengths))
+    powers = np.arange(digits)[:, None]
+    text[(lengths + digits).cumsum() - 1 - powers] = np.arange(len(lengths)) >> powers & 1

@@ -14,10 +14,10 @@ from phylocore.gpu.alignment import Aligner, Scoring, Sequences, batch, cpu, cud
 from phylocore.gpu.alignment.chunks import Limits, divide
 from phylocore.gpu.alignment.gains import Scheme
 from phylocore.gpu.alignment.letters import LETTERS, PIECE, alphabet_of, gather
-from phylocore.gpu.alignment.machine import CACHE_LINE
 from phylocore.gpu.alignment.results import Results
-from phylocore.gpu.alignment.strings import locate
 from phylocore.gpu.alignment.transfers import Transfer
+from phylocore.gpu.machine import CACHE_LINE
+from phylocore.gpu.strings import locate
 from verif.gpu.alignment.oracle import AFFINE, best_scores, check_batch, random_sequence
 
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from pydivsufsort import divsufsort
 
 from phylocore.errors import InputError
-from phylocore.gpu.reconstruction import SuffixIndex, suffix_array
+from phylocore.gpu.reconstruction import SuffixIndex, shotgun, suffix_array
 from phylocore.gpu.reconstruction.cuda_index import CudaIndex
 from phylocore.gpu.reconstruction.text import as_bytes
 from phylocore.gpu.sequences import read_fasta
@@ -41,12 +41,20 @@ def fibonacci_word(length):
     return word
 
 
+def cut_twice(length):
+    """Repeats of every length up to thousands, the last of which runs into the end."""
+    text = random_text(length // 2).decode()
+    a, b = shotgun(text, 500, seed=1)
+    return "".join([*a, *b, text[:700]]).encode()
+
+
 HARD_TEXTS = {
     "random": lambda n: random_text(n),
     "one letter": lambda n: b"A" * n,
     "period 7": lambda n: b"GATTACA" * (n // 7),
     "fibonacci": fibonacci_word,
     "two copies": lambda n: random_text(n // 2) * 2,
+    "cut twice": cut_twice,
     "100 copies": lambda n: random_text(n // 100) * 100,
     "a run of N": lambda n: random_text(n // 2) + b"N" * (n // 10) + random_text(n // 2, seed=1),
     "ends in its lowest letter": lambda n: b"A" * 300 + random_text(n) + b"A" * 20,
@@ -122,8 +130,9 @@ def test_the_gpu_searches_as_the_cpu_does():
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("block_size", [1, 33, 66, 1000])
-def test_any_block_size(block_size):
-    text = HARD_TEXTS["a run of N"](20_000)
+@pytest.mark.parametrize("kind", ["a run of N", "cut twice"])
+def test_any_block_size(kind, block_size):
+    text = HARD_TEXTS[kind](20_000)
     assert np.array_equal(CudaIndex(as_bytes(text), block_size).suffixes.get(), divsufsort(text))
 
 

@@ -4,14 +4,13 @@ from typing import Any
 
 import numba
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-
-from phylocore.gpu.alignment.simd import intrinsic
 
 CACHE_LINE = 64
 _I8, _I32, _I64 = map(ir.IntType, (8, 32, 64))
 
+intrinsic: Any = extending.intrinsic  # Numba supplies the first argument, which its annotations do not say
 view: Any = numba.carray
 """`view(pointer(address), shape, dtype)` is an array that owns nothing."""
 copy: Any = types.ExternalFunction("memcpy", types.intp(types.intp, types.intp, types.intp))
@@ -57,25 +56,3 @@ def prefetch(_typing: Any, _address: Any) -> tuple:
         builder.call(function, [builder.inttoptr(values[0], _I8.as_pointer()), _I32(0), _I32(2), _I32(1)])
 
     return types.void(types.intp), emit
-
-
-@intrinsic(prefer_literal=True)
-def pack_line(_typing: Any, _target: Any, _source: Any, halvings: Any) -> tuple:
-    """Fill a cache line with letters, packed as letters.py says. `halvings` is a constant."""
-    bits, low_bit = 8 >> halvings.literal_value, halvings.literal_value - 1
-    element = ir.IntType(8 << halvings.literal_value)
-    wide, narrow = ir.VectorType(element, CACHE_LINE), ir.VectorType(_I8, CACHE_LINE)
-    mask = sum(2**bits - 1 << byte for byte in range(0, element.width, 8))
-
-    def emit(_context: Any, builder: Any, _signature: Any, values: list) -> None:
-        def shifted(x: Any, places: int) -> Any:
-            return builder.lshr(x, wide([places] * CACHE_LINE))
-
-        x = builder.load(builder.inttoptr(values[1], wide.as_pointer()), align=1, typ=wide)
-        x = builder.and_(shifted(x, low_bit), wide([mask] * CACHE_LINE))
-        for step in range(halvings.literal_value):
-            x = builder.or_(x, shifted(x, 8 - bits << step))
-        target = builder.inttoptr(values[0], narrow.as_pointer())
-        builder.store(builder.trunc(x, narrow), target, align=1)
-
-    return types.void(types.intp, types.intp, halvings), emit

@@ -9,7 +9,7 @@ from numba.extending import NativeValue, models, register_model, typeof_impl, un
 
 from phylocore.compiled import njit
 from phylocore.errors import InputError
-from phylocore.gpu.alignment.machine import CACHE_LINE, prefetch
+from phylocore.gpu.machine import CACHE_LINE, prefetch
 
 STRINGS_AHEAD = 16
 
