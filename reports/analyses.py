@@ -4,8 +4,7 @@ Measure on a machine with a GPU and MrBayes by: python -m phylocore.reports.anal
 """
 
 import math
-from collections.abc import Iterator
-from contextlib import chdir, contextmanager
+from contextlib import chdir
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -27,7 +26,7 @@ from phylocore.host.likelihood.batch import Batch
 from phylocore.host.tree import Tree
 from phylocore.progress import console
 from phylocore.reports.inference import CARD, Case, as_nexus, mrbayes_commands, processor_name
-from phylocore.reports.pace import Analysis, Pace, started
+from phylocore.reports.pace import Analysis, Pace, rehearsed
 from phylocore.reports.studies import ANALYSES
 from phylocore.reports.study_data import study_case
 
@@ -73,7 +72,7 @@ def measure() -> dict[str, Any]:
         mrbayes.append({"case": name, **_mrbayes(*study_case(name), generations)})
         console.print(mrbayes[-1])
     for count in THREADS:
-        with _rehearsed(THREADED, Backend(threads=count)) as (_, pace):
+        with rehearsed(*THREADED.read(), None, Backend(threads=count), THREADED.generations) as (_, pace):
             threads.append({"case": THREADED.name, "threads": count, "microseconds": 1e6 * pace.seconds})
         console.print(threads[-1])
     machine = {
@@ -87,24 +86,15 @@ def measure() -> dict[str, Any]:
 
 def _case(data: Data) -> Row:
     """Times are for each generation. All back ends run the same generations."""
-    with _rehearsed(data, Backend("cuda")) as (analysis, pace):
+    run = partial(rehearsed, *data.read(), None, generations=data.generations)
+    with run(Backend("cuda")) as (analysis, pace):
         row = {"case": data.name, **sizes(analysis, pace), "gpu": on_gpu(analysis, pace)}
     if data in SIDE_BY_SIDE:
-        with _rehearsed(data, Backend()) as (_, pace):
+        with run(Backend()) as (_, pace):
             row["cpu"] = {"microseconds": 1e6 * pace.seconds}
-        with _rehearsed(data, Backend(card_file=NAMED_CARDS[CARD]), as_card=True) as (_, pace):
+        with run(Backend(card_file=NAMED_CARDS[CARD]), as_card=True) as (_, pace):
             row["card"] = times(pace) | {"cycles": (pace.work.cycles or 0) / pace.generations}
     return row
-
-
-@contextmanager
-def _rehearsed(data: Data, backend: Backend, as_card: bool = False) -> Iterator[tuple[Analysis, Pace]]:
-    """The second of two equal runs. The first compiles what only a rare move needs, which is done once."""
-    start = partial(started, *data.read(), None, backend, as_card)
-    with start() as analysis:
-        analysis.time(data.generations)
-    with start() as analysis:
-        yield analysis, analysis.time(data.generations)
 
 
 def sizes(analysis: Analysis, pace: Pace) -> Row:

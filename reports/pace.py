@@ -22,7 +22,7 @@ from phylocore.host.timeline import Timeline
 from phylocore.host.tree import Tree
 
 WARM_UP = 10
-"""Generations that load the compiled code."""
+"""Generations that, with one sample, load the compiled code."""
 
 
 class Pace(NamedTuple):
@@ -70,4 +70,21 @@ def started(
             problem, sampler, Recorder(Output(Path(scratch, "run")), problem, {}), cards, timeline
         )
         analysis.time(WARM_UP)
+        analysis.recorder.add_samples(sampler.generation, sampler.cold_samples())
         yield analysis
+
+
+@contextmanager
+def rehearsed(
+    alignment: Alignment,
+    tree: Tree,
+    model: str | None,
+    backend: Backend,
+    generations: int,
+    as_card: bool = False,
+) -> Iterator[tuple[Analysis, Pace]]:
+    """The second of two equal runs. The first compiles what only a rare move needs, as on a GPU."""
+    with started(alignment, tree, model, backend, as_card) as analysis:
+        analysis.time(generations)
+    with started(alignment, tree, model, backend, as_card) as analysis:
+        yield analysis, analysis.time(generations)

@@ -12,7 +12,7 @@ from phylocore.gpu.device import choose_device, gpu_name
 from phylocore.host.card.settings import NAMED_CARDS
 from phylocore.host.threads import available_threads
 from phylocore.reports import analyses
-from phylocore.reports.pace import Pace, started
+from phylocore.reports.pace import Pace, rehearsed, started
 from phylocore.reports.page.case import Case, read_case
 from phylocore.reports.page.content import Row, Source
 from phylocore.reports.page.wording import count_of
@@ -61,8 +61,8 @@ def on_cpu(case: Case, generations: int) -> tuple[Rival, Row]:
 def on_gpu(case: Case, generations: int, sizes: Row) -> Rival:
     if choose_device() == "cpu":
         return _projected(sizes)
-    with started(case.alignment, case.workload.tree, case.sampled_model, Backend("cuda")) as run:
-        pace = run.time(generations)
+    problem = case.alignment, case.workload.tree, case.sampled_model
+    with rehearsed(*problem, Backend("cuda"), generations) as (run, pace):
         watts = analyses.on_gpu(run, pace)["watts"]
     method = "The GPU ran here, and its energy is from the board's own counter."
     return Rival(gpu_name(), "measured", pace.seconds, pace.host_seconds, watts, method)
