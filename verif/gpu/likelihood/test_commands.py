@@ -84,7 +84,7 @@ def test_mrbayes(phylocore, examples, tmp_path, commands):
 
 
 @pytest.mark.gpu
-@pytest.mark.skipif(not (shutil.which("mb") and EXAMPLES.is_dir()), reason="MrBayes (mb) is not installed")
+@pytest.mark.skipif(not (shutil.which("mb") and EXAMPLES.is_dir()), reason="needs MrBayes and its examples")
 @pytest.mark.parametrize(
     ("example", "commands"),
     [("avian_ovomucoids", "lset rates=invgamma;"), ("replicase", "lset nucmodel=codon;")],
