@@ -9,6 +9,7 @@ from unittest import mock
 from xml.etree import ElementTree
 
 import pytest
+from cocotb_tools.config import libs_dir
 from cocotb_tools.runner import get_runner
 
 from phylocore.files import cached_folder
@@ -42,7 +43,9 @@ def run_on_files(files, top, bench, folder, simulator="icarus", tests=None, **se
             )
             shutil.copy(folder / "build" / ("sim.vvp" if tool is ICARUS else top), into)
 
-        built = cached_folder(f"benches/{top}-{build_key(files, simulator, tool.version)}", build)
+        # Verilator's program finds cocotb's libraries by their path, and another clone's may be gone.
+        key = build_key(files, simulator, tool.version, str(libs_dir))
+        built = cached_folder(f"benches/{top}-{key}", build)
         results = runner.test(
             test_module=[f"verif.rtl.benches.{name}" for name in bench.split()],
             hdl_toplevel=top,

@@ -91,6 +91,7 @@ class Master:
         ]
         self.slave = compiled or AxiSlave(self.ports, AXI, CARD, self.faults)
         self.beats, self.responses = [[] for _ in self.ports], [[] for _ in self.ports]
+        self.slave.drive(self.cycle)  # as a card does in its cycle of reset
 
     def tick(self, *drives):
         """Each port's pins for one cycle."""
